@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(gyre VERSION 0.1.0 LANGUAGES CXX)
+
+option(GYRE_SANITIZE "Build under ASan and UBSan" OFF)
+option(GYRE_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+
+include(GNUInstallDirs)
+include(cmake/GyreCompiler.cmake)
+include(cmake/GyreModule.cmake)
+include(cmake/BuildFlags.cmake)
+
+add_subdirectory(src)
+
+if(GYRE_DEVELOP)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

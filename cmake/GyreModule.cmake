@@ -1,0 +1,12 @@
+# gyre_add_module(<name> <source>...) builds <name>.so, which `gyre run` loads.
+function(gyre_add_module name)
+  set(exports "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/module.map")
+  add_library(${name} MODULE ${ARGN})
+  target_link_libraries(${name} PRIVATE gyre::gyre)
+  target_link_options(${name} PRIVATE "LINKER:--version-script=${exports}" "LINKER:--build-id")
+  set_target_properties(${name} PROPERTIES
+    PREFIX ""
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON
+    LINK_DEPENDS "${exports}")
+endfunction()

@@ -1,0 +1,57 @@
+# Each folder is a target that uses only the ones above it. Together they are libgyre.so.
+
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(tomlplusplus REQUIRED)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(liburing REQUIRED IMPORTED_TARGET liburing>=2.3)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
+
+add_library(gyre SHARED)
+add_library(gyre::gyre ALIAS gyre)
+target_compile_features(gyre PUBLIC cxx_std_23)
+target_include_directories(gyre PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(gyre PUBLIC Boost::headers)
+
+# Calls inside the library are direct, and a release build inlines them across folders.
+set(optimise_across_files $<$<CONFIG:Release>:-flto=thin>)
+target_link_options(gyre PRIVATE ${optimise_across_files} LINKER:-Bsymbolic-functions)
+
+function(gyre_add_folder folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_library(gyre_${folder} OBJECT ${sources})
+  target_include_directories(gyre_${folder} PRIVATE ${PROJECT_SOURCE_DIR}/include .)
+  target_compile_options(gyre_${folder} PRIVATE
+    ${optimise_across_files} -fno-semantic-interposition -fno-plt)
+  target_link_libraries(gyre_${folder} PRIVATE Boost::headers fmt::fmt ${ARGN})
+  target_link_libraries(gyre PRIVATE $<BUILD_INTERFACE:gyre_${folder}>)
+endfunction()
+
+gyre_add_folder(core PkgConfig::liburing)
+gyre_add_folder(reflect simdjson::simdjson tomlplusplus::tomlplusplus)
+gyre_add_folder(observe Threads::Threads)
+gyre_add_folder(net)
+gyre_add_folder(app PkgConfig::xxhash ${CMAKE_DL_LIBS})
+gyre_add_folder(http hwy::hwy)
+gyre_add_folder(node)
+
+file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.hpp)
+set(abi_script ${CMAKE_CURRENT_BINARY_DIR}/abi.map)
+add_custom_command(
+  OUTPUT ${abi_script}
+  COMMAND ${CMAKE_COMMAND} -DHEADERS=${PROJECT_SOURCE_DIR}/include -DOUTPUT=${abi_script}
+          -P ${PROJECT_SOURCE_DIR}/cmake/WriteAbi.cmake
+  DEPENDS ${public_headers} ${PROJECT_SOURCE_DIR}/cmake/WriteAbi.cmake)
+target_sources(gyre PRIVATE ${abi_script})
+target_link_options(gyre PRIVATE LINKER:--version-script=${abi_script})
+set_target_properties(gyre PROPERTIES
+  LINK_DEPENDS ${abi_script}
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)

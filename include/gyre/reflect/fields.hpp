@@ -1,0 +1,107 @@
+// The fields of a plain struct: how many, their names, and each in turn. A struct may have up to
+// 100, and no base class, bit-field or C array.
+#pragma once
+
+#include <boost/pfr/detail/core17_generated.hpp>
+
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+#include <gyre/reflect/names.hpp>
+
+namespace gyre::reflect {
+
+/// A field of such a type refers to something of the worker's. It is injected, and is not data.
+template <class T>
+concept Handle = requires { typename T::IsHandle; };
+
+namespace detail {
+
+// The qualifiers let a field's own converting constructor win, where the two would be ambiguous.
+template <std::size_t>
+struct AnyValue {
+  template <class T>
+  operator T() const&& {
+    __builtin_unreachable();
+  }
+  template <class T>
+  operator T&() const& {
+    __builtin_unreachable();
+  }
+};
+
+// PFR's own count starts from eight initialisers per byte, which takes seconds for a large array.
+template <class T, std::size_t... Index>
+consteval std::size_t count_fields() {
+  constexpr std::size_t count = sizeof...(Index);
+  if constexpr (requires { T{AnyValue<Index>{}..., AnyValue<count>{}}; }) {
+    return count_fields<T, Index..., count>();
+  } else {
+    return count;
+  }
+}
+
+template <class T>
+inline constexpr std::size_t field_count = count_fields<std::remove_const_t<T>>();
+
+template <class T>
+constexpr auto tie_fields(T& object) {
+  return boost::pfr::detail::tie_as_tuple(object, boost::pfr::detail::size_t_<field_count<T>>{});
+}
+
+template <std::size_t Index, class T>
+constexpr auto& field_at(T& object) {
+  return boost::pfr::detail::sequence_tuple::get<Index>(tie_fields(object));
+}
+
+/// A T that is never constructed, whose fields have addresses at compile time all the same.
+template <class T>
+union Outline {
+  constexpr Outline() : nothing() {}
+  constexpr ~Outline() {}
+
+  char nothing;
+  T object;
+};
+
+template <class T>
+inline constexpr Outline<T> outline;
+
+struct Address {
+  const void* pointer;
+};
+
+/// False for a reference, whose address is that of its target.
+template <class T, std::size_t Index>
+concept IsInside = requires { spell_value<Address{&field_at<Index>(outline<T>.object)}>(); };
+
+template <class T, std::size_t Index>
+consteval std::string_view field_name() {
+  if constexpr (IsInside<T, Index>) {
+    // Spelled as "Address{&outline.object.name}".
+    std::string_view name = spell_value<Address{&field_at<Index>(outline<T>.object)}>();
+    name.remove_suffix(1);
+    return after_last(".", name);
+  } else {
+    return {};
+  }
+}
+
+}  // namespace detail
+
+/// Calls `visit(name, field)` for every field in order, whatever its type, handles included.
+/// A field that is a reference has an empty name.
+template <class T, class F>
+void for_each_field(T& object, F&& visit) {
+  static_assert(std::is_aggregate_v<T>,
+                "Make this a plain struct: public fields, no constructor and nothing virtual.");
+  [&]<std::size_t... Index>(std::index_sequence<Index...>) {
+    (static_cast<void>(visit(detail::field_name<std::remove_const_t<T>, Index>(),
+                             detail::field_at<Index>(object))),
+     ...);
+  }(std::make_index_sequence<detail::field_count<T>>{});
+}
+
+}  // namespace gyre::reflect

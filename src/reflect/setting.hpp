@@ -1,0 +1,56 @@
+// Settings as a tree that remembers where each value came from. It is itself plain data, which is
+// how a Document is saved and restored.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "reflect/scalar.hpp"
+
+namespace gyre::reflect {
+
+struct Setting {
+  const Setting* find(std::string_view key) const;
+
+  std::string name;    ///< Empty for an element of an array.
+  std::string origin;  ///< "gyre.toml:7" or "--set workers".
+  Form form = Form::object;
+  std::string text;  ///< A string, the digits of a number, or untyped text as it was given.
+  std::vector<Setting> children;
+  bool is_inline =
+      false;  ///< A table in braces. `[log]` with only a `file` key is not a reference.
+  bool is_untyped = false;
+  bool is_confidential = false;
+  bool is_override = false;
+};
+
+struct Settings {
+  /// Makes a relative path absolute, as one that was written in the file or in an override.
+  std::string resolve(const std::string& path, bool is_override) const;
+
+  Setting root;
+  std::string folder;
+  std::string working_directory;
+};
+
+using KeyPath = std::vector<std::string>;
+
+/// The parts of a dotted key. A part in double quotes may hold dots.
+KeyPath split_key(std::string_view dotted);
+
+/// Parses the file's text, applies the overrides, and resolves variables and files.
+Settings build_settings(std::string_view text, const std::string& path,
+                        std::span<const std::string> overrides);
+
+/// A failure is reported as "<context>: <the system's reason>".
+std::string read_file(const std::string& path, std::string_view context);
+
+/// Throws "<origin>: <problem>".
+[[noreturn]] void fail_at(std::string_view origin, std::string_view problem,
+                          std::string field = {});
+
+}  // namespace gyre::reflect

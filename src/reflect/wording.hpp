@@ -1,0 +1,22 @@
+// How error messages show what a user wrote, and guess what they meant.
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace gyre::reflect {
+
+/// Any bytes as one line of valid UTF-8, cut short with "..." after `longest` of them.
+std::string excerpt(std::string_view text, std::size_t longest = 64);
+
+/// The excerpt, in quotes.
+std::string quote(std::string_view text);
+
+bool equal_ignoring_case(std::string_view left, std::string_view right);
+
+/// `did you mean "workers"?`, or nothing if no candidate is close.
+std::string suggest(std::string_view given, std::span<const std::string> candidates);
+
+}  // namespace gyre::reflect

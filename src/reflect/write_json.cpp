@@ -1,0 +1,213 @@
+#include <fmt/compile.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+
+#include <gyre/reflect/json.hpp>
+
+#include "reflect/access.hpp"
+#include "reflect/json_string.hpp"
+#include "reflect/quantity.hpp"
+#include "reflect/timestamp.hpp"
+#include "reflect/trail.hpp"
+
+namespace gyre::reflect {
+namespace {
+
+constexpr std::size_t longest_number = 32;
+
+[[noreturn]] void refuse(const Trail& trail, std::string_view what) {
+  trail.fail(Code::internal, fmt::format("cannot write {} as JSON", what));
+}
+
+char* format_integer(char* cursor, Wide number) {
+  char* limit = cursor + longest_number;
+  return number < 0 ? std::to_chars(cursor, limit, static_cast<std::int64_t>(number)).ptr
+                    : std::to_chars(cursor, limit, static_cast<std::uint64_t>(number)).ptr;
+}
+
+std::string_view name_of(const Type& enumeration, const void* value, const Trail& trail) {
+  const Wide number = load_integer(*enumeration.element, value);
+  for (const Enumerator& enumerator : enumeration.enumerators()) {
+    if (enumerator.value == number) {
+      return enumerator.name;
+    }
+  }
+  refuse(trail, fmt::format("{}, which is no enumerator of {} from {} to {},", number,
+                            enumeration.name, lowest_enumerator, highest_enumerator));
+}
+
+class Writer {
+ public:
+  explicit Writer(Buffer& out) : out_(out) {}
+
+  void write(const Type& type, const void* value, const Trail& trail) {
+    switch (type.kind) {
+      case Kind::boolean:
+        return *static_cast<const bool*>(value) ? out_.append("true") : out_.append("false");
+      case Kind::signed_integer:
+      case Kind::unsigned_integer:
+        return write_integer(load_integer(type, value));
+      case Kind::byte_size:
+        return write_integer(static_cast<const ByteSize*>(value)->bytes);
+      case Kind::floating:
+        return type.size == sizeof(float) ? write_floating(load_as<float>(value), trail)
+                                          : write_floating(load_as<double>(value), trail);
+      case Kind::enumeration:
+        return write_string(name_of(type, value, trail), trail);
+      case Kind::string:
+      case Kind::path:
+        return write_string(load_string(type, value), trail);
+      case Kind::secret:
+        refuse(trail, "a Secret");
+      case Kind::duration:
+      case Kind::time_point:
+        return write_time(type, value, trail);
+      case Kind::optional:
+        if (const void* held = type.extent(value).data) {
+          return write(*type.element, held, trail);
+        }
+        return out_.append("null");
+      case Kind::sequence:
+      case Kind::array:
+        return write_elements(type, value, trail);
+      case Kind::map:
+        return write_map(type, value, trail);
+      case Kind::tuple:
+        return write_tuple(type, value, trail);
+      case Kind::record:
+        return write_record(type, value, trail);
+      case Kind::converted:
+        return type.save(value, [&](const void* /*key*/, const void* saved) {
+          write(*type.element, saved, trail);
+        });
+    }
+  }
+
+ private:
+  void write_integer(Wide number) {
+    out_.commit(format_integer(out_.prepare(longest_number), number));
+  }
+
+  // Unlike to_chars, fmt gives a huge number an exponent, without which it would be read back as
+  // an integer that is out of range.
+  [[gnu::noinline]] void write_floating(auto number, const Trail& trail) {
+    if (!std::isfinite(number)) {
+      refuse(trail, "NaN or infinity");
+    }
+    out_.commit(fmt::format_to(out_.prepare(longest_number), FMT_COMPILE("{}"), number));
+  }
+
+  void write_string(std::string_view text, const Trail& trail) {
+    if (!write_json_string(text, out_)) {
+      refuse(trail, "invalid UTF-8");
+    }
+  }
+
+  [[gnu::noinline]] void write_time(const Type& type, const void* value, const Trail& trail) {
+    const bool is_duration = type.kind == Kind::duration;
+    const std::optional<std::string> text =
+        is_duration
+            ? format_duration(type, value)
+            : format_timestamp(load_integer(*type.element, value) * type.nanoseconds_per_tick);
+    if (!text) {
+      refuse(trail, is_duration ? "NaN or infinity" : "a time outside the years 0 to 9999");
+    }
+    write_string(*text, trail);
+  }
+
+  void open(char bracket, const Trail& trail) {
+    if (++depth_ > deepest_json) {
+      refuse(trail, fmt::format("a value nested more than {} deep", deepest_json));
+    }
+    out_.push_back(bracket);
+  }
+
+  void close(char bracket) {
+    --depth_;
+    out_.push_back(bracket);
+  }
+
+  void separate(std::size_t index) {
+    if (index > 0) {
+      out_.push_back(',');
+    }
+  }
+
+  void write_elements(const Type& type, const void* container, const Trail& trail) {
+    open('[', trail);
+    std::size_t index = 0;
+    for_each_element(type, container, [&](const void* /*key*/, const void* element) {
+      separate(index);
+      write(*type.element, element, trail.element(index++));
+    });
+    close(']');
+  }
+
+  void write_tuple(const Type& type, const void* tuple, const Trail& trail) {
+    open('[', trail);
+    std::size_t index = 0;
+    for (const Field& field : type.fields()) {
+      separate(index);
+      write(*field.type, field.in(tuple), trail.element(index++));
+    }
+    close(']');
+  }
+
+  void write_map(const Type& type, const void* map, const Trail& trail) {
+    open('{', trail);
+    std::size_t index = 0;
+    for_each_element(type, map, [&](const void* key, const void* value) {
+      char digits[longest_number];
+      std::string_view name;
+      if (type.key->kind == Kind::string) {
+        name = load_string(*type.key, key);
+      } else if (type.key->kind == Kind::enumeration) {
+        name = name_of(*type.key, key, trail);
+      } else {
+        name = {digits, format_integer(digits, load_integer(*type.key, key))};
+      }
+      separate(index++);
+      write_string(name, trail.member(name));
+      out_.push_back(':');
+      write(*type.element, value, trail.member(name));
+    });
+    close('}');
+  }
+
+  void write_record(const Type& type, const void* object, const Trail& trail) {
+    open('{', trail);
+    std::size_t index = 0;
+    for (const Field& field : type.fields()) {
+      separate(index++);
+      // An identifier needs no escaping.
+      char* cursor = out_.prepare(field.name.size() + 3);
+      *cursor++ = '"';
+      cursor = std::copy(field.name.begin(), field.name.end(), cursor);
+      *cursor++ = '"';
+      *cursor++ = ':';
+      out_.commit(cursor);
+      write(*field.type, field.in(object), trail.member(field.name));
+    }
+    close('}');
+  }
+
+  Buffer& out_;
+  std::size_t depth_ = 0;
+};
+
+}  // namespace
+
+void write_json(const Type& type, const void* value, Buffer& out) {
+  const std::size_t size_before = out.size();
+  try {
+    Writer(out).write(type, value, Trail());
+  } catch (...) {
+    out.truncate(size_before);
+    throw;
+  }
+}
+
+}  // namespace gyre::reflect

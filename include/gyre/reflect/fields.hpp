@@ -1,5 +1,5 @@
 // The fields of a plain struct: how many, their names, and each in turn. A struct may have up to
-// 100, and no base class, bit-field or C array.
+// 100, and no base class, reference, bit-field or C array.
 #pragma once
 
 #include <boost/pfr/detail/core17_generated.hpp>
@@ -73,26 +73,22 @@ struct Address {
   const void* pointer;
 };
 
-/// False for a reference, whose address is that of its target.
-template <class T, std::size_t Index>
-concept IsInside = requires { spell_value<Address{&field_at<Index>(outline<T>.object)}>(); };
+/// The address of a reference is that of its target, which an Outline does not have.
+template <class T>
+concept HasNoReference = requires { spell_value<Address{&field_at<0>(outline<T>.object)}>(); };
 
 template <class T, std::size_t Index>
 consteval std::string_view field_name() {
-  if constexpr (IsInside<T, Index>) {
-    // Spelled as "Address{&outline.object.name}".
-    std::string_view name = spell_value<Address{&field_at<Index>(outline<T>.object)}>();
-    name.remove_suffix(1);
-    return after_last(".", name);
-  } else {
-    return {};
-  }
+  static_assert(HasNoReference<T>, "Replace the reference in this struct with a value.");
+  // Spelled as "Address{&outline.object.name}".
+  std::string_view name = spell_value<Address{&field_at<Index>(outline<T>.object)}>();
+  name.remove_suffix(1);
+  return after_last(".", name);
 }
 
 }  // namespace detail
 
 /// Calls `visit(name, field)` for every field in order, whatever its type, handles included.
-/// A field that is a reference has an empty name.
 template <class T, class F>
 void for_each_field(T& object, F&& visit) {
   static_assert(std::is_aggregate_v<T>,

@@ -68,8 +68,7 @@ consteval void add_field(Fields& fields) {
                 distance(&outline<T>, &std::get<Index>(outline<T>.object))});
   } else {
     using Member = std::remove_reference_t<decltype(field_at<Index>(std::declval<T&>()))>;
-    static_assert(IsInside<T, Index>, "Hold a value in this field, not a reference.");
-    if constexpr (IsInside<T, Index> && !Handle<Member>) {
+    if constexpr (!Handle<Member>) {
       fields.add({field_name<T, Index>(), &descriptor<Member>,
                   distance(&outline<T>, &field_at<Index>(outline<T>.object))});
     }

@@ -59,7 +59,7 @@ void add_footprint(const Type& type, const void* value, Footprint& total) {
     const bool visits_elements = owns_heap(*type.element);
     if (visits_keys || visits_elements) {
       for_each_element(type, value, [&](const void* key, const void* element) {
-        if (visits_keys) {
+        if (key != nullptr && visits_keys) {
           add_footprint(*type.key, key, total);
         }
         if (visits_elements) {

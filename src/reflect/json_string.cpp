@@ -95,7 +95,7 @@ bool write_json_string(std::string_view text, Buffer& out) {
   out.push_back('"');
   for (std::string_view rest = text;;) {
     const std::size_t plain = count_plain(rest, seen);
-    out.append({rest.data(), plain});
+    out.append(rest.substr(0, plain));
     if (plain == rest.size()) {
       break;
     }

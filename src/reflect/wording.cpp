@@ -1,8 +1,7 @@
 #include "reflect/wording.hpp"
 
-#include <strings.h>
-
 #include <algorithm>
+#include <cctype>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -43,8 +42,8 @@ std::string quote(std::string_view text) {
 }
 
 bool equal_ignoring_case(std::string_view left, std::string_view right) {
-  return left.size() == right.size() &&
-         (left.empty() || ::strncasecmp(left.data(), right.data(), left.size()) == 0);
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  return std::ranges::equal(left, right, {}, lower, lower);
 }
 
 std::string suggest(std::string_view given, std::span<const std::string> candidates) {

@@ -159,7 +159,7 @@ class Writer {
   void write_map(const Type& type, const void* map, const Trail& trail) {
     open('{', trail);
     std::size_t index = 0;
-    for_each_element(type, map, [&](const void* key, const void* value) {
+    type.each(map, [&](const void* key, const void* value) {
       char digits[longest_number];
       std::string_view name;
       if (type.key->kind == Kind::string) {

@@ -39,6 +39,8 @@ consteval std::size_t count_fields() {
   if constexpr (requires { T{AnyValue<Index>{}..., AnyValue<count>{}}; }) {
     return count_fields<T, Index..., count>();
   } else {
+    static_assert(count > 0 || std::is_empty_v<T>,
+                  "Give each field of this struct a default constructor, and hold no reference.");
     return count;
   }
 }
@@ -69,8 +71,9 @@ union Outline {
 template <class T>
 inline constexpr Outline<T> outline;
 
+template <class T>
 struct Address {
-  const void* pointer;
+  const T* pointer;
 };
 
 /// The address of a reference is that of its target, which an Outline does not have.
@@ -80,7 +83,7 @@ concept HasNoReference = requires { spell_value<Address{&field_at<0>(outline<T>.
 template <class T, std::size_t Index>
 consteval std::string_view field_name() {
   static_assert(HasNoReference<T>, "Replace the reference in this struct with a value.");
-  // Spelled as "Address{&outline.object.name}".
+  // Spelled as "Address<int>{&outline.object.name}".
   std::string_view name = spell_value<Address{&field_at<Index>(outline<T>.object)}>();
   name.remove_suffix(1);
   return after_last(".", name);

@@ -39,7 +39,8 @@ constexpr std::string_view after_last(const char* separators, std::string_view t
 
 template <std::size_t Capacity>
 struct NameWithoutAnonymous {
-  constexpr explicit NameWithoutAnonymous(const char* spelling) {
+  constexpr explicit NameWithoutAnonymous(std::string_view whole) {
+    const char* spelling = whole.data();
     constexpr char anonymous[] = "(anonymous namespace)::";
     for (std::size_t index = 0; index < Capacity;) {
       if (__builtin_strncmp(spelling + index, anonymous, sizeof(anonymous) - 1) == 0) {
@@ -55,7 +56,7 @@ struct NameWithoutAnonymous {
 };
 
 template <class T>
-inline constexpr NameWithoutAnonymous<spell_type<T>().size()> short_name{spell_type<T>().data()};
+inline constexpr NameWithoutAnonymous<spell_type<T>().size()> short_name{spell_type<T>()};
 
 }  // namespace detail
 
@@ -63,7 +64,7 @@ inline constexpr NameWithoutAnonymous<spell_type<T>().size()> short_name{spell_t
 template <class T>
 constexpr std::string_view type_name() {
   constexpr std::string_view spelling = detail::spell_type<T>();
-  if constexpr (__builtin_strchr(spelling.data(), '(') == nullptr) {
+  if constexpr (__builtin_char_memchr(spelling.data(), '(', spelling.size()) == nullptr) {
     return spelling;
   } else {
     return {detail::short_name<T>.text, detail::short_name<T>.size};

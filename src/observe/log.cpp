@@ -15,7 +15,7 @@ namespace {
 constinit std::atomic<Level> lowest_level = Level::info;
 
 Format choose(Format format) {
-  if (format != Format::automatic) {
+  if (format != Format::auto_) {
     return format;
   }
   return ::isatty(STDERR_FILENO) == 1 ? Format::text : Format::json;
@@ -25,7 +25,7 @@ std::string report_loss(std::uint64_t dropped);
 
 struct Logger {
   std::mutex mutex;  ///< Guards the format and the name.
-  Format format = choose(Format::automatic);
+  Format format = choose(Format::auto_);
   std::string process = "gyre";
   LogQueue queue{report_loss};
 };

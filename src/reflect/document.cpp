@@ -18,6 +18,10 @@ std::string join(const KeyPath& path) {
   return fmt::format("{}", fmt::join(path, "."));
 }
 
+std::string read_settings_file(const std::string& path) {
+  return read_file(path, path + ": cannot read the settings");
+}
+
 bool is_prefix(const KeyPath& prefix, const KeyPath& path) {
   return std::ranges::mismatch(prefix, path).in1 == prefix.end();
 }
@@ -183,12 +187,24 @@ Document::~Document() {
 }
 
 Document Document::load(const std::string& path, std::span<const std::string> overrides) {
-  return parse(read_file(path, path + ": cannot read the settings"), path, overrides);
+  return parse(read_settings_file(path), path, overrides);
+}
+
+void Document::peek(const std::string& path, std::span<const std::string> overrides,
+                    const Type& type, void* object) {
+  Settings settings = build_settings(read_settings_file(path), path, overrides);
+  std::erase_if(settings.root.children, [&](const Setting& setting) {
+    return std::ranges::find(type.fields(), setting.name, &Field::name) == type.fields().end();
+  });
+  resolve_references(settings);
+  Document(State{.settings = std::move(settings)}).read("", type, object);
 }
 
 Document Document::parse(std::string_view text, const std::string& path,
                          std::span<const std::string> overrides) {
-  return Document(State{.settings = build_settings(text, path, overrides)});
+  Settings settings = build_settings(text, path, overrides);
+  resolve_references(settings);
+  return Document(State{.settings = std::move(settings)});
 }
 
 std::string Document::save() const {

@@ -148,12 +148,14 @@ Settings build_settings(std::string_view text, const std::string& path,
   Settings settings{.root = parse_toml(text, excerpt(path, longest_path)),
                     .folder = (working_directory / path).parent_path(),
                     .working_directory = working_directory};
-  // Overrides come first, so that a variable which one replaces need not be set.
   for (const std::string& assignment : overrides) {
     apply_override(settings.root, assignment);
   }
-  resolve_references(settings.root, settings);
   return settings;
+}
+
+void resolve_references(Settings& settings) {
+  resolve_references(settings.root, settings);
 }
 
 std::string read_file(const std::string& path, std::string_view context) {

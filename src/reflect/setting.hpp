@@ -42,9 +42,13 @@ using KeyPath = std::vector<std::string>;
 /// The parts of a dotted key. A part in double quotes may hold dots.
 KeyPath split_key(std::string_view dotted);
 
-/// Parses the file's text, applies the overrides, and resolves variables and files.
+/// Parses the file's text and applies the overrides.
 Settings build_settings(std::string_view text, const std::string& path,
                         std::span<const std::string> overrides);
+
+/// Reads the variables and files that the settings name. It comes after the overrides, so that a
+/// variable which one replaces need not be set.
+void resolve_references(Settings& settings);
 
 /// A failure is reported as "<context>: <the system's reason>".
 std::string read_file(const std::string& path, std::string_view context);

@@ -17,14 +17,14 @@ namespace gyre::log {
 enum class Level { debug, info, warning, error };
 
 enum class Format {
-  automatic,  ///< Text on a terminal, and JSON anywhere else.
+  auto_,  ///< Text on a terminal, and JSON anywhere else.
   text,
   json,  ///< An object per line: time, level, message, process, pid, and then the fields.
 };
 
 struct Options {
   Level level = Level::info;
-  Format format = Format::automatic;
+  Format format = Format::auto_;
 };
 
 /// Views its key and text, so it lasts only for the call that it is made for. In JSON, a key that

@@ -16,6 +16,10 @@ class Document {
   /// the field it lands in. `{ env = "NAME" }` and `{ file = "path" }` are resolved here, once.
   static Document load(const std::string& path, std::span<const std::string> overrides);
 
+  /// Reads the top-level keys that a record has, and takes no notice of the rest.
+  static void peek(const std::string& path, std::span<const std::string> overrides,
+                   const Type& type, void* object);
+
   /// As `load`, with `text` in place of the file's contents.
   static Document parse(std::string_view text, const std::string& path,
                         std::span<const std::string> overrides);

@@ -86,7 +86,7 @@ consteval std::string_view field_name() {
   // Spelled as "Address<int>{&outline.object.name}".
   std::string_view name = spell_value<Address{&field_at<Index>(outline<T>.object)}>();
   name.remove_suffix(1);
-  return after_last(".", name);
+  return without_escape(after_last(".", name));
 }
 
 }  // namespace detail

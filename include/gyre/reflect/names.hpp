@@ -37,6 +37,11 @@ constexpr std::string_view after_last(const char* separators, std::string_view t
   return {start, static_cast<std::size_t>(end - start)};
 }
 
+/// A keyword is spelled with a trailing underscore in C++, and without it everywhere else.
+constexpr std::string_view without_escape(std::string_view name) {
+  return {name.data(), name.size() - (name.size() > 1 && name.back() == '_' ? 1 : 0)};
+}
+
 template <std::size_t Capacity>
 struct NameWithoutAnonymous {
   constexpr explicit NameWithoutAnonymous(std::string_view whole) {

@@ -120,7 +120,7 @@ consteval auto find_enumerators(std::integer_sequence<int, Index...> /*indices*/
       --start;
     }
     if (start[-1] != ')') {
-      found.add({{start, static_cast<std::size_t>(end - start)}, value});
+      found.add({without_escape({start, static_cast<std::size_t>(end - start)}), value});
     }
     cursor = end + 2;
   }

@@ -1,0 +1,8 @@
+# Defines the targets gyre::gyre and gyre::cli, and the function gyre_add_module.
+
+include(CMakeFindDependencyMacro)
+find_dependency(Boost 1.81 CONFIG)
+
+include("${CMAKE_CURRENT_LIST_DIR}/GyreCompiler.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/gyreTargets.cmake")
+include("${CMAKE_CURRENT_LIST_DIR}/GyreModule.cmake")

@@ -1,0 +1,144 @@
+// A Context is one line of Steps, each awaiting the next, with what they share: the loop, the
+// deadline, the cancellation and the trace. It waits for one thing at a time; work that runs side
+// by side gets child contexts from a Scope.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include <gyre/core/error.hpp>
+#include <gyre/core/step.hpp>
+#include <gyre/core/task.hpp>
+#include <gyre/core/timer.hpp>
+
+namespace gyre {
+
+class Loop;
+class Wait;
+
+/// What a child context takes over from its parent.
+struct Inheritance {
+  TimePoint deadline = never;
+  std::uint64_t trace_id_high = 0;
+  std::uint64_t trace_id_low = 0;
+  std::uint64_t span_id = 0;
+  /// The Sessions that are kept busy until this work ends. It outlives the context.
+  std::string_view call_chain;
+};
+
+/// Something that is cancelled along with a context.
+class Dependant : public Link<Dependant> {
+ public:
+  virtual ~Dependant() = default;
+  virtual void cancel(Code reason) = 0;
+};
+
+class Context : private Task, private Timer {
+ public:
+  explicit Context(Loop& loop) : loop_(loop) {}
+  ~Context() override;
+
+  /// The context of the running Step. Throws if no Step is running.
+  static Context& current();
+
+  Loop& loop() const { return loop_; }
+  Inheritance& inherited() { return inherited_; }
+  TimePoint deadline() const { return inherited_.deadline; }
+
+  /// Replaces the deadline, at which the context is cancelled with `deadline_exceeded`.
+  void set_deadline(TimePoint deadline);
+
+  /// Interrupts the present wait, and fails every later one. It never resumes a Step by itself,
+  /// so it is safe to call anywhere. The first reason stands.
+  void cancel(Code reason);
+  Code cancellation() const { return cancellation_; }
+  bool is_cancelled() const { return cancellation_ != Code::ok; }
+
+  /// What a wait throws once the context is cancelled.
+  Error cancellation_error() const;
+
+  void add_dependant(Dependant& dependant);
+
+  /// Where the context is suspended. Its parents are the rest of the async stack.
+  const Frame* innermost_frame() const { return innermost_; }
+
+ protected:
+  /// Runs `root`, which the caller keeps alive, from the loop's ready queue.
+  void start(Frame& root);
+  /// Runs `root` at once, as far as its first wait.
+  void start_now(Frame& root);
+  /// Makes a context that has finished fit to start again.
+  void reset();
+
+  /// The root has its result or its error. May destroy the context.
+  virtual void on_finished() = 0;
+
+ private:
+  friend class Wait;
+  friend struct Frame;
+  friend Step<> yield();
+
+  void on_turn() final;
+  void on_timer() final;
+  void resume_next_turn(Frame& frame);
+
+  Loop& loop_;
+  Frame* root_ = nullptr;
+  Frame* innermost_ = nullptr;
+  Wait* wait_ = nullptr;
+  Code cancellation_ = Code::ok;
+  Inheritance inherited_;
+  List<Dependant> dependants_;
+};
+
+/// The one way to suspend: `co_await wait` returns after `wake`, or throws on cancellation.
+/// A wake that comes before the Step resumes beats the cancellation, so no result is lost.
+class Wait {
+ public:
+  enum Kind { cancellable, until_woken };
+
+  explicit Wait(Kind kind = cancellable) : kind_(kind) {}
+  Wait(const Wait&) = delete;
+  Wait& operator=(const Wait&) = delete;
+  ~Wait() { detach(); }
+
+  /// The Step resumes from the ready queue, never from inside this call.
+  void wake();
+  bool is_woken() const { return is_woken_; }
+
+  bool await_ready() const noexcept { return is_woken_; }
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> waiter) noexcept {
+    return suspend(waiter.promise());
+  }
+  void await_resume();
+
+ private:
+  friend class Context;
+
+  bool suspend(Frame& waiter) noexcept;
+  void detach() noexcept;
+
+  Context* context_ = nullptr;
+  Kind kind_;
+  bool is_woken_ = false;
+};
+
+/// Lets the loop look for I/O, and everything else that is ready run. Throws on cancellation.
+Step<> yield();
+
+/// Waits for at least `span`. Throws at once on cancellation.
+Step<> sleep(Duration span);
+
+namespace detail {
+void run_to_end(Loop& loop, Frame& root);
+}
+
+/// Turns the loop until the Step ends, and returns its result. For `main`, not for a Step.
+template <class T>
+T run(Loop& loop, Step<T> step) {
+  detail::run_to_end(loop, step.frame());
+  return step.take_result();
+}
+
+}  // namespace gyre

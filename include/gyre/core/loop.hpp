@@ -1,0 +1,91 @@
+// The event loop. It belongs to the thread that made it, and outlives everything registered with
+// it. No phase of a turn runs for much more than two milliseconds, so none can starve the others.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include <gyre/core/task.hpp>
+#include <gyre/core/timer.hpp>
+
+namespace gyre {
+
+class Backend;
+class TimerWheel;
+
+enum class Io { auto_, io_uring, epoll };
+
+struct LoopOptions {
+  /// `auto_` takes io_uring where the kernel allows it, and epoll elsewhere.
+  Io io = Io::auto_;
+  /// On io_uring, the 16 KiB receive buffers that all sockets share. A power of two.
+  unsigned receive_buffers = 512;
+};
+
+class Loop {
+ public:
+  /// Throws, with advice, if the back end that was asked for cannot be had.
+  explicit Loop(const LoopOptions& options = {});
+  ~Loop();
+
+  /// Turns until `stop` is called.
+  void run();
+  void stop() { stopping_ = true; }
+
+  /// One turn, which sleeps no later than `latest` if there is nothing to do.
+  void turn(TimePoint latest = never);
+
+  /// The time, as of the last look at the clock: at most a few callbacks ago.
+  TimePoint now() const { return now_; }
+  TimePoint read_clock() { return now_ = Clock::now(); }
+
+  void set_timer(Timer& timer, TimePoint due);
+  void set_timer(Timer& timer, Duration delay) { set_timer(timer, later(now_, delay)); }
+
+  /// Runs the task with the ready Steps, in this turn if its budget allows.
+  void post(Task& task) { enqueue(ready_, task); }
+  /// Runs the task after the loop has next looked for I/O.
+  void post_next_turn(Task& task) { enqueue(next_turn_, task); }
+  /// Runs the task as the turn ends, when all of the turn's output has gathered.
+  void post_flush(Task& task) { enqueue(flush_, task); }
+
+  /// Ask between small pieces of work. Once it is true, leave the rest for a later turn.
+  bool over_budget() { return --credit_ <= 0 && check_budget(); }
+
+  /// "io_uring" or "epoll".
+  const char* backend_name() const;
+  /// Why `auto_` did not take io_uring, if it did not.
+  const std::string& fallback_reason() const { return fallback_reason_; }
+
+  /// For the I/O classes of `core`.
+  Backend& backend() { return *backend_; }
+
+ private:
+  static void enqueue(List<Task>& queue, Task& task) {
+    if (!task.is_posted()) {
+      queue.push_back(task);
+    }
+  }
+
+  void wait(TimePoint latest);
+  void complete_io();
+  void fire_timers();
+  void run_ready();
+  void flush();
+
+  void begin_phase();
+  bool check_budget();
+
+  TimePoint now_ = Clock::now();
+  TimePoint phase_end_ = never;
+  int credit_ = 0;
+  bool stopping_ = false;
+  List<Task> ready_;
+  List<Task> next_turn_;
+  List<Task> flush_;
+  std::unique_ptr<TimerWheel> timers_;
+  std::unique_ptr<Backend> backend_;
+  std::string fallback_reason_;
+};
+
+}  // namespace gyre

@@ -1,0 +1,139 @@
+// A Step is work that waits without blocking: a coroutine that starts when it is awaited, and runs
+// under its caller's deadline and cancellation.
+//
+// Once a context is cancelled, no further Step starts in it and every wait throws. A suspended Step
+// may also be destroyed outright; whatever it waits for must let go of it in a destructor.
+#pragma once
+
+#include <coroutine>
+#include <exception>
+#include <optional>
+#include <type_traits>
+#include <utility>
+
+#include <gyre/core/pool.hpp>
+
+namespace gyre {
+
+template <class T = void>
+class Step;
+
+/// The part of a Step's state that does not depend on the type of its result.
+struct Frame : pool::Allocated {
+  struct Return {
+    bool await_ready() const noexcept { return false; }
+    std::coroutine_handle<> await_suspend(std::coroutine_handle<> /*self*/) const noexcept {
+      return parent != nullptr ? parent->coroutine : std::noop_coroutine();
+    }
+    void await_resume() const noexcept {}
+
+    Frame* parent;
+  };
+
+  std::suspend_always initial_suspend() const noexcept { return {}; }
+  Return final_suspend() const noexcept { return {parent}; }
+  void unhandled_exception() noexcept { error = std::current_exception(); }
+
+  /// Makes this the child of `caller`, and returns what to resume.
+  std::coroutine_handle<> enter(Frame& caller) noexcept;
+
+  std::coroutine_handle<> coroutine;
+  Frame* parent = nullptr;  ///< The Step that awaits this one; null at the root of a context.
+  std::exception_ptr error;
+  bool starts_when_cancelled = false;  ///< For a Step that cleans up.
+};
+
+namespace detail {
+
+template <class T>
+struct Result : Frame {
+  template <class From = T>
+  void return_value(From&& result) {
+    value.emplace(std::forward<From>(result));
+  }
+
+  std::optional<T> value;
+};
+
+template <>
+struct Result<void> : Frame {
+  void return_void() const noexcept {}
+};
+
+template <class T>
+inline constexpr bool is_step = false;
+template <class T>
+inline constexpr bool is_step<Step<T>> = true;
+
+template <class T>
+struct Awaited {
+  using Type = T;
+};
+template <class T>
+struct Awaited<Step<T>> {
+  using Type = T;
+};
+
+}  // namespace detail
+
+/// What a function gives in the end: `T` for `Step<T>`, and any other type as it is.
+template <class T>
+using Awaited = typename detail::Awaited<T>::Type;
+
+template <class T>
+class [[nodiscard("a Step does nothing until it is awaited")]] Step {
+  static_assert(!std::is_reference_v<T>, "Return a value from a Step, not a reference.");
+
+ public:
+  struct promise_type : detail::Result<T> {
+    Step get_return_object() noexcept {
+      this->coroutine = std::coroutine_handle<promise_type>::from_promise(*this);
+      return Step(*this);
+    }
+  };
+
+  struct Awaiter {
+    bool await_ready() const noexcept { return false; }
+    template <class Caller>
+    std::coroutine_handle<> await_suspend(std::coroutine_handle<Caller> caller) const noexcept {
+      return step.frame().enter(caller.promise());
+    }
+    T await_resume() const { return step.take_result(); }
+
+    Step step;
+  };
+
+  Step() = default;
+  Step(Step&& other) noexcept : promise_(std::exchange(other.promise_, nullptr)) {}
+  Step& operator=(Step other) noexcept {
+    std::swap(promise_, other.promise_);
+    return *this;
+  }
+  ~Step() {
+    if (promise_ != nullptr) {
+      promise_->coroutine.destroy();
+    }
+  }
+
+  /// A Step runs once, so awaiting uses it up.
+  Awaiter operator co_await() && noexcept { return {std::move(*this)}; }
+  Awaiter operator co_await() & = delete;  // Write co_await std::move(step).
+
+  /// For code that runs Steps: the frame to start, and then the result or its exception.
+  Frame& frame() const { return *promise_; }
+  T take_result() const {
+    if (promise_->error) {
+      std::rethrow_exception(promise_->error);
+    }
+    if constexpr (!std::is_void_v<T>) {
+      return std::move(*promise_->value);
+    }
+  }
+
+ private:
+  explicit Step(promise_type& promise) : promise_(&promise) {}
+
+  promise_type* promise_ = nullptr;
+};
+
+}  // namespace gyre

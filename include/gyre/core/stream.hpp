@@ -1,0 +1,110 @@
+// A connected socket, as an event handler. Output gathers during a turn and leaves in one send.
+// Input is shown in the loop's own buffer, and copied only if the handler leaves some unread, so
+// a stream at rest owns no memory.
+//
+// Back-pressure: stop writing while `is_congested`, until `on_drained`; `pause_input` makes the
+// peer wait. A stream may be destroyed at any time, except inside its own callbacks other than
+// `on_closed`.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include <gyre/core/io_handle.hpp>
+
+namespace gyre {
+
+class Stream : public IoHandle {
+ public:
+  static constexpr std::size_t congestion_threshold = std::size_t{256} * 1024;
+
+  /// Append to this; it is sent as the turn ends. Nothing is sent after `end_output` or `close`
+  /// has taken effect. The reference is for immediate use.
+  Buffer& output() {
+    schedule();
+    return output_;
+  }
+
+  std::size_t unsent() const { return output_.size() + in_flight_; }
+  bool is_congested() const { return unsent() >= congestion_threshold; }
+
+  bool has_unread() const { return !unread_.empty(); }
+
+  /// Holds input back. Once 64 KiB is waiting, the socket is no longer read.
+  void pause_input() { is_paused_ = true; }
+
+  /// Ends a pause. Whatever is unread is shown again, later, even if nothing has been added.
+  void resume_input();
+
+  /// Whether `on_input` should go on to its next message.
+  bool wants_input() const { return !is_paused_ && !is_revisit_due_ && is_open(); }
+
+  /// Sends what was written, then the end of the stream. Input goes on.
+  void end_output();
+
+  /// Sends what was written, then closes. Input is discarded meanwhile.
+  void close();
+
+  /// Resets the connection, and drops what is unsent. `on_closed` follows with `error`.
+  void abort(int error);
+
+  /// False once `close` or `abort` has been called, or the connection has failed.
+  bool is_open() const { return life_ < Life::closing; }
+
+ protected:
+  /// Starts to receive.
+  Stream(Loop& loop, Descriptor socket);
+
+  /// Bytes written that the peer has yet to acknowledge, here or in the kernel.
+  std::size_t undelivered() const;
+  /// Counts the bytes written to the kernel, wrapping around.
+  std::uint32_t sent_total() const { return sent_total_; }
+
+  /// Returns how many bytes it has used. The rest are shown again, in front of what comes next.
+  /// The bytes may be changed, and are valid until it returns.
+  virtual std::size_t on_input(std::span<char> bytes) = 0;
+
+  /// The peer will send no more, and all that it sent has been shown.
+  virtual void on_input_ended() { close(); }
+
+  /// The stream is no longer congested.
+  virtual void on_drained() {}
+
+  /// The last call, never made from inside another. `error` is an errno, or 0 after `close`.
+  virtual void on_closed(int error) = 0;
+
+ private:
+  enum class Life : std::uint8_t { open, ending_output, output_ended, closing, failed, closed };
+  enum class Receiving : std::uint8_t { running, stopped, ended, end_reported };
+  enum class Sending : std::uint8_t { idle, in_flight, awaiting_room };
+
+  void on_received(std::span<char> bytes) final;
+  void on_receive_ended(int error) final;
+  void on_sent(int result, Buffer bytes) final;
+  void on_ready(Readiness readiness) final;
+  void on_turn() final;
+
+  void schedule() {
+    if (!is_posted()) {
+      post();
+    }
+  }
+  void post();
+  void show_unread();
+  void settle_input();
+  void settle_output();
+  void fail(int error);
+
+  Life life_ : 3 = Life::open;
+  Receiving receiving_ : 2 = Receiving::running;
+  Sending sending_ : 2 = Sending::idle;
+  bool is_paused_ = false;
+  bool is_revisit_due_ = false;
+  std::uint8_t error_ = 0;
+  Buffer unread_;
+  Buffer output_;
+  std::uint32_t in_flight_ = 0;
+  std::uint32_t sent_total_ = 0;
+};
+
+}  // namespace gyre

@@ -1,0 +1,219 @@
+// Completions made from edge-triggered readiness. A descriptor that may still hold input waits in
+// a queue for its next read, one read per turn, so a busy socket cannot crowd out the rest.
+
+#include <sys/epoll.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <climits>
+
+#include <gyre/core/error.hpp>
+#include <gyre/core/loop.hpp>
+
+#include "core/backend.hpp"
+#include "core/handle_table.hpp"
+
+namespace gyre {
+
+class EpollBackend final : public Backend {
+ public:
+  explicit EpollBackend(Loop& loop)
+      : loop_(loop), epoll_(check_system_call(epoll_create1(EPOLL_CLOEXEC), "epoll_create1")) {}
+
+  const char* name() const override { return "epoll"; }
+
+  void wait(Duration at_most) override {
+    int timeout = 0;
+    if (queue_.empty()) {
+      timeout =
+          at_most == forever ? -1 : static_cast<int>(std::min<long>(at_most.count(), INT_MAX));
+    }
+    const int count = epoll_wait(epoll_.number(), events_.data(), max_events, timeout);
+    if (count < 0 && errno != EINTR) {
+      throw system_failure("epoll_wait", errno);
+    }
+    for (int index = 0; index < count; ++index) {
+      note(events_[index]);
+    }
+  }
+
+  void complete() override {
+    const std::size_t count = queue_.size();
+    std::size_t served = 0;
+    while (served < count && (served == 0 || !loop_.over_budget())) {
+      serve(queue_[served++]);
+    }
+    queue_.erase(queue_.begin(), queue_.begin() + static_cast<std::ptrdiff_t>(served));
+  }
+
+  void attach(IoHandle& handle) override { handles_.add(handle); }
+
+  // A copy in another process may keep the registration alive, but its ticket is void.
+  void close(IoHandle& handle) override {
+    handles_.remove(handle);
+    ::close(handle.descriptor());
+  }
+
+  void take(IoHandle& handle, Intake intake) override {
+    State& state = handles_[handle].state;
+    state.intake = intake;
+    if (intake == Intake::nothing) {
+      return;
+    }
+    if (!state.is_registered) {
+      update_registration(handle);
+    } else if (state.is_readable) {
+      enqueue(handles_.ticket(handle), state);
+    }
+  }
+
+  void send(IoHandle& handle, Buffer bytes, bool is_last) override {
+    const auto sent =
+        ::send(handle.descriptor(), bytes.data(), send_size(bytes), send_flags(is_last));
+    handle.on_sent(sent < 0 ? -errno : static_cast<int>(sent), std::move(bytes));
+  }
+
+  void watch(IoHandle& handle, Readiness readiness) override {
+    State& state = handles_[handle].state;
+    if (readiness == Readiness::readable) {
+      state.watches_read = true;
+      state.is_readable = false;
+    } else {
+      state.watches_write = true;
+      state.is_writable = false;
+    }
+    update_registration(handle);
+  }
+
+ private:
+  static constexpr int max_events = 512;
+  static constexpr int accepts_per_turn = 64;
+
+  struct State {
+    Intake intake = Intake::nothing;
+    bool is_registered : 1 = false;
+    bool is_queued : 1 = false;
+    bool is_readable : 1 = false;
+    bool is_writable : 1 = false;
+    bool has_hung_up : 1 = false;
+    bool watches_read : 1 = false;
+    bool watches_write : 1 = false;
+  };
+
+  // Also makes the kernel report readiness that is already there.
+  void update_registration(IoHandle& handle) {
+    State& state = handles_[handle].state;
+    const Ticket ticket = handles_.ticket(handle);
+    epoll_event event{.events = EPOLLET | EPOLLIN | EPOLLRDHUP, .data = {.u64 = ticket.pack()}};
+    if (state.watches_write) {
+      event.events |= EPOLLOUT;
+    }
+    const int operation = state.is_registered ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+    if (epoll_ctl(epoll_.number(), operation, handle.descriptor(), &event) == 0) {
+      state.is_registered = true;
+      return;
+    }
+    // The kernel is out of memory or watches. The socket fails, and its owner finds that out.
+    ::shutdown(handle.descriptor(), SHUT_RDWR);
+    note({.events = EPOLLERR, .data = event.data});
+  }
+
+  void note(const epoll_event& event) {
+    const Ticket ticket = Ticket::unpack(event.data.u64);
+    if (auto* entry = handles_.find(ticket)) {
+      State& state = entry->state;
+      const bool has_failed = (event.events & (EPOLLERR | EPOLLHUP)) != 0;
+      state.has_hung_up |= has_failed || (event.events & EPOLLRDHUP) != 0;
+      state.is_readable |= state.has_hung_up || (event.events & EPOLLIN) != 0;
+      state.is_writable |= has_failed || (event.events & EPOLLOUT) != 0;
+      enqueue(ticket, state);
+    }
+  }
+
+  void enqueue(Ticket ticket, State& state) {
+    if (!state.is_queued) {
+      state.is_queued = true;
+      queue_.push_back(ticket);
+    }
+  }
+
+  void serve(Ticket ticket) {
+    auto* entry = handles_.find(ticket);
+    if (entry == nullptr) {
+      return;
+    }
+    entry->state.is_queued = false;
+    if (entry->state.watches_write && entry->state.is_writable) {
+      entry->state.watches_write = false;
+      update_registration(*entry->handle);
+      entry->handle->on_ready(Readiness::writable);
+      entry = handles_.find(ticket);
+    }
+    if (entry == nullptr || !entry->state.is_readable) {
+      return;
+    }
+    if (entry->state.intake == Intake::bytes) {
+      receive(ticket, *entry->handle, entry->state);
+    } else if (entry->state.intake == Intake::connections) {
+      accept(ticket);
+    } else if (entry->state.watches_read) {
+      entry->state.watches_read = false;
+      entry->handle->on_ready(Readiness::readable);
+    }
+  }
+
+  void receive(Ticket ticket, IoHandle& handle, State& state) {
+    const ssize_t count = ::recv(handle.descriptor(), buffer_.data(), buffer_.size(), 0);
+    if (count > 0) {
+      // A short read has emptied a stream socket (epoll(7)), but for an end that is still to come.
+      state.is_readable = state.has_hung_up || static_cast<std::size_t>(count) == buffer_.size();
+      if (state.is_readable) {
+        enqueue(ticket, state);
+      }
+      handle.on_received({buffer_.data(), static_cast<std::size_t>(count)});
+    } else if (count < 0 && errno == EAGAIN) {
+      state.is_readable = false;
+    } else {
+      state.intake = Intake::nothing;
+      handle.on_receive_ended(count == 0 ? 0 : errno);
+    }
+  }
+
+  void accept(Ticket ticket) {
+    for (int taken = 0;; ++taken) {
+      auto* entry = handles_.find(ticket);
+      if (entry == nullptr || entry->state.intake != Intake::connections) {
+        return;
+      }
+      if (taken == accepts_per_turn) {
+        enqueue(ticket, entry->state);
+        return;
+      }
+      const int socket =
+          accept4(entry->handle->descriptor(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC);
+      if (socket >= 0) {
+        entry->handle->on_accepted(socket);
+      } else if (errno == EAGAIN) {
+        entry->state.is_readable = false;
+        return;
+      } else {
+        entry->state.intake = Intake::nothing;
+        entry->handle->on_accepted(-errno);
+      }
+    }
+  }
+
+  Loop& loop_;
+  Descriptor epoll_;
+  HandleTable<State> handles_;
+  std::vector<Ticket> queue_;
+  std::array<epoll_event, max_events> events_{};
+  std::array<char, std::size_t{64} * 1024> buffer_{};
+};
+
+std::unique_ptr<Backend> make_epoll_backend(Loop& loop) {
+  return std::make_unique<EpollBackend>(loop);
+}
+
+}  // namespace gyre

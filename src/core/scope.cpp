@@ -1,0 +1,122 @@
+#include <memory>
+
+#include <gyre/core/scope.hpp>
+
+namespace gyre {
+
+class Scope::Child final : public Context, public Link<Child>, public pool::Allocated {
+ public:
+  Child(Scope& scope, Frame& frame, Step<> owned)
+      : Context(scope.loop_), scope_(scope), frame_(frame), owned_(std::move(owned)) {
+    start(frame);
+  }
+
+ private:
+  void on_finished() override { scope_.on_child_finished(*this, frame_); }
+
+  Scope& scope_;
+  Frame& frame_;
+  Step<> owned_;
+};
+
+Scope::Scope() : loop_(Context::current().loop()), parent_(&Context::current()) {
+  parent_->add_dependant(*this);
+}
+
+Scope::~Scope() {
+  while (Child* child = children_.pop_front()) {
+    delete child;
+  }
+}
+
+void Scope::adopt(Step<> step) {
+  if (first_error_) {
+    std::rethrow_exception(first_error_);
+  }
+  Frame& frame = step.frame();
+  launch(frame, std::move(step), never);
+}
+
+void Scope::borrow(Frame& frame, TimePoint deadline) {
+  launch(frame, {}, deadline);
+}
+
+void Scope::launch(Frame& frame, Step<> owned, TimePoint deadline) {
+  auto* child = new Child(*this, frame, std::move(owned));
+  children_.push_back(*child);
+  ++size_;
+  if (parent_ != nullptr) {
+    child->inherited() = parent_->inherited();
+  }
+  if (deadline < child->deadline()) {
+    child->set_deadline(deadline);
+  }
+  if (cancellation_ != Code::ok) {
+    child->cancel(cancellation_);
+  }
+}
+
+void Scope::cancel() {
+  was_cancelled_by_owner_ = true;
+  cancel(Code::cancelled);
+}
+
+void Scope::cancel(Code reason) {
+  if (cancellation_ != Code::ok) {
+    return;
+  }
+  cancellation_ = reason;
+  for (Child& child : children_) {
+    child.cancel(reason);
+  }
+}
+
+void Scope::on_child_finished(Child& child, Frame& frame) {
+  if (!frame.error) {
+    if (wants_first_success_ && first_success_ == nullptr) {
+      first_success_ = &frame;
+      cancel(Code::cancelled);
+    }
+  } else if (!first_error_ &&
+             !(was_cancelled_by_owner_ && to_error(frame.error).code() == Code::cancelled)) {
+    first_error_ = frame.error;
+    if (!wants_first_success_) {
+      cancel(Code::cancelled);
+    }
+  }
+  delete &child;
+  if (--size_ == 0 && joiner_ != nullptr) {
+    joiner_->wake();
+  }
+}
+
+Step<> Scope::join() {
+  Step<> step = wait_for_children();
+  step.frame().starts_when_cancelled = true;
+  return step;
+}
+
+Step<> Scope::wait_for_children() {
+  // A scope that was made outside any Step answers to its joiner from now on.
+  if (parent_ == nullptr) {
+    Context::current().add_dependant(*this);
+  }
+  while (size_ > 0) {
+    Wait all_ended(Wait::until_woken);
+    const auto forget = [](Scope* scope) { scope->joiner_ = nullptr; };
+    const std::unique_ptr<Scope, decltype(forget)> joining(this);
+    joiner_ = &all_ended;
+    co_await all_ended;
+  }
+  if (first_error_ && first_success_ == nullptr) {
+    std::rethrow_exception(first_error_);
+  }
+}
+
+Step<Frame*> Scope::join_first() {
+  wants_first_success_ = true;
+  co_await join();
+  co_return first_success_;
+}
+
+}  // namespace gyre

@@ -1,0 +1,191 @@
+#include <linux/sockios.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+
+#include <cerrno>
+
+#include <gyre/core/loop.hpp>
+#include <gyre/core/stream.hpp>
+
+#include "core/backend.hpp"
+
+namespace gyre {
+namespace {
+
+constexpr std::size_t unread_threshold = std::size_t{64} * 1024;
+
+}  // namespace
+
+Stream::Stream(Loop& loop, Descriptor socket) : IoHandle(loop, std::move(socket)) {
+  loop.backend().take(*this, Backend::Intake::bytes);
+}
+
+void Stream::post() {
+  loop().post_flush(*this);
+}
+
+void Stream::resume_input() {
+  is_paused_ = false;
+  is_revisit_due_ = true;
+  schedule();
+}
+
+void Stream::end_output() {
+  if (life_ == Life::open) {
+    life_ = Life::ending_output;
+    schedule();
+  }
+}
+
+void Stream::close() {
+  if (is_open()) {
+    if (life_ == Life::output_ended) {
+      output_.clear();
+    }
+    life_ = Life::closing;
+    schedule();
+  }
+}
+
+void Stream::abort(int error) {
+  if (life_ < Life::failed) {
+    const linger reset{.l_onoff = 1, .l_linger = 0};
+    setsockopt(descriptor(), SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
+    fail(error);
+  }
+}
+
+void Stream::fail(int error) {
+  if (life_ < Life::failed) {
+    life_ = Life::failed;
+    error_ = static_cast<std::uint8_t>(error);
+    schedule();
+  }
+}
+
+std::size_t Stream::undelivered() const {
+  int queued = 0;
+  ioctl(descriptor(), SIOCOUTQ, &queued);
+  return unsent() + queued;
+}
+
+void Stream::on_received(std::span<char> bytes) {
+  if (!is_open()) {
+    return;
+  }
+  if (unread_.empty() && wants_input()) {
+    const std::size_t used = on_input(bytes);
+    if (used == bytes.size()) {
+      return;
+    }
+    unread_.append({bytes.data() + used, bytes.size() - used});
+  } else {
+    unread_.append({bytes.data(), bytes.size()});
+    show_unread();
+  }
+  settle_input();
+}
+
+void Stream::on_receive_ended(int error) {
+  if (error != 0) {
+    fail(error);
+    return;
+  }
+  receiving_ = Receiving::ended;
+  settle_input();
+}
+
+void Stream::show_unread() {
+  if (!unread_.empty() && wants_input()) {
+    unread_.consume(on_input({unread_.data(), unread_.size()}));
+  }
+}
+
+void Stream::settle_input() {
+  const bool is_backed_up = !wants_input() && unread_.size() >= unread_threshold;
+  if (receiving_ == Receiving::running && is_backed_up) {
+    receiving_ = Receiving::stopped;
+    loop().backend().take(*this, Backend::Intake::nothing);
+  } else if (receiving_ == Receiving::stopped && !is_backed_up) {
+    receiving_ = Receiving::running;
+    loop().backend().take(*this, Backend::Intake::bytes);
+  } else if (receiving_ == Receiving::ended && wants_input()) {
+    receiving_ = Receiving::end_reported;
+    on_input_ended();
+  }
+}
+
+void Stream::on_turn() {
+  if (life_ == Life::closed) {
+    output_.clear();
+    return;
+  }
+  if (is_revisit_due_) {
+    is_revisit_due_ = false;
+    show_unread();
+    settle_input();
+    if (!is_revisit_due_) {
+      withdraw();  // What the handler wrote leaves now.
+    }
+  }
+  if (life_ == Life::output_ended) {
+    output_.clear();
+  }
+  if (sending_ == Sending::idle && !output_.empty() && life_ != Life::failed) {
+    sending_ = Sending::in_flight;
+    in_flight_ = static_cast<std::uint32_t>(std::min<std::size_t>(output_.size(), UINT32_MAX));
+    loop().backend().send(*this, std::move(output_), life_ != Life::open);
+  } else {
+    settle_output();
+  }
+}
+
+void Stream::on_sent(int result, Buffer bytes) {
+  const bool was_congested = is_congested();
+  in_flight_ = 0;
+  sending_ = Sending::idle;
+  if (result < 0 && result != -EAGAIN) {
+    fail(-result);
+    return;
+  }
+  if (result > 0) {
+    sent_total_ += result;
+    bytes.consume(result);
+  }
+  if (!bytes.empty()) {
+    bytes.append(output_.view());
+    output_ = std::move(bytes);
+    sending_ = Sending::awaiting_room;
+    loop().backend().watch(*this, Readiness::writable);
+  } else if (!output_.empty()) {
+    schedule();
+  }
+  if (was_congested && !is_congested() && is_open()) {
+    on_drained();
+  }
+  if (life_ != Life::open) {
+    settle_output();
+  }
+}
+
+void Stream::on_ready(Readiness /*readiness*/) {
+  sending_ = Sending::idle;
+  schedule();
+}
+
+// May destroy the stream.
+void Stream::settle_output() {
+  const bool is_all_sent = sending_ == Sending::idle && output_.empty();
+  if (life_ == Life::ending_output && is_all_sent) {
+    life_ = Life::output_ended;
+    ::shutdown(descriptor(), SHUT_WR);
+  } else if (life_ == Life::failed || (life_ == Life::closing && is_all_sent)) {
+    life_ = Life::closed;
+    close_descriptor();
+    unread_.clear();
+    output_.clear();
+    on_closed(error_);
+  }
+}
+
+}  // namespace gyre

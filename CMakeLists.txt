@@ -10,8 +10,12 @@ include(cmake/GyreModule.cmake)
 include(cmake/BuildFlags.cmake)
 
 add_subdirectory(src)
+include(cmake/Install.cmake)
 
 if(GYRE_DEVELOP)
+  # Everything but the tests and the benchmark's own tools.
+  add_custom_target(programs DEPENDS gyre_cli)
+  add_subdirectory(examples)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)

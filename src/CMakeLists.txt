@@ -55,3 +55,19 @@ target_link_options(gyre PRIVATE LINKER:--version-script=${abi_script})
 set_target_properties(gyre PROPERTIES
   LINK_DEPENDS ${abi_script}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_package(CLI11 REQUIRED)
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
+add_executable(gyre_cli ${cli_sources})
+add_executable(gyre::cli ALIAS gyre_cli)
+target_include_directories(gyre_cli PRIVATE .)
+target_compile_definitions(gyre_cli PRIVATE GYRE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gyre_cli PRIVATE gyre CLI11::CLI11 fmt::fmt)
+# CLI11 takes far longer to optimise than it ever runs.
+set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(gyre_cli PROPERTIES
+  OUTPUT_NAME gyre
+  EXPORT_NAME cli
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+  INSTALL_RPATH "$ORIGIN/${bin_to_lib}")

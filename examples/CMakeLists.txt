@@ -1,0 +1,10 @@
+# Each example is a module and a gyre.toml, built into a folder of its own.
+function(gyre_add_example name)
+  gyre_add_module(${name} ${name}/${name}.cpp)
+  set_target_properties(${name} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  configure_file(${name}/gyre.toml ${name}/gyre.toml COPYONLY)
+  add_dependencies(programs ${name})
+endfunction()
+
+gyre_add_example(hello)

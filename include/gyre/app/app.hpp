@@ -1,0 +1,69 @@
+// What a module's entry point is given, to list its Cmds and Sessions. It runs once in each worker.
+// Any of these calls may throw, which refuses the module with the message.
+#pragma once
+
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+
+#include <gyre/app/cmd.hpp>
+#include <gyre/app/handle.hpp>
+#include <gyre/app/sessions.hpp>
+
+namespace gyre {
+
+class App {
+ public:
+  explicit App(Runtime& runtime) : runtime_(runtime) {}
+
+  /// Binds a function, a lambda or a struct to a route. A struct's handles are filled in.
+  template <class Callable>
+  void cmd(std::string_view route, Callable callable, const CmdOptions& options = {}) {
+    adopt_cmd(route, new Callable(std::move(callable)), options);
+  }
+
+  /// The same, for a struct that is made with `Struct{}`.
+  template <class Struct>
+  void cmd(std::string_view route, const CmdOptions& options = {}) {
+    adopt_cmd(route, new Struct{}, options);
+  }
+
+  /// Hosts a Session type, with the methods that may be called.
+  template <class T, auto... Methods>
+  Sessions<T> session(const SessionOptions& options = {}) {
+    add_session(detail::describe_session<T>(), {detail::describe_method<T, Methods>()...}, options);
+    return handle<Sessions<T>>();
+  }
+
+  /// A handle for a lambda to capture, as a member called `name` would get it.
+  template <class Handle>
+  Handle handle(std::string_view name = {}) {
+    return Handle::inject({.runtime = runtime_, .name = name});
+  }
+
+  /// Which worker this is, from 0. A replacement has the number of the worker that it replaces.
+  unsigned worker_index() const;
+
+ private:
+  template <class Callable>
+  void adopt_cmd(std::string_view route, Callable* callable, const CmdOptions& options) {
+    static_assert(
+        requires { detail::signature_of(*callable); },
+        "Give a Cmd exactly one operator(), with no auto or template parameters.");
+    Cmd cmd{.route = std::string(route), .options = options, .callable = Erased(callable)};
+    detail::inject_handles(*callable, {.runtime = runtime_});
+    detail::describe_cmd<Callable>(cmd, decltype(detail::signature_of(*callable)){});
+    add_cmd(std::move(cmd));
+  }
+
+  void add_cmd(Cmd cmd);
+  void add_session(const SessionType& type, std::initializer_list<SessionMethod> methods,
+                   const SessionOptions& options);
+
+  Runtime& runtime_;
+};
+
+}  // namespace gyre
+
+/// Every module defines this.
+extern "C" [[gnu::visibility("default")]] void gyre_module(gyre::App& app);

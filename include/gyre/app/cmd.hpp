@@ -1,0 +1,125 @@
+// A Cmd with its type erased, and the templates that make one from a user's callable.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include <gyre/app/erased.hpp>
+#include <gyre/app/exchange.hpp>
+#include <gyre/app/signature.hpp>
+#include <gyre/core/step.hpp>
+#include <gyre/core/time.hpp>
+
+namespace gyre {
+
+/// What is left unset comes from gyre.toml.
+struct CmdOptions {
+  /// The deadline of a Cmd that waits.
+  std::optional<Duration> timeout;
+  /// In bytes.
+  std::optional<std::size_t> max_body;
+};
+
+struct Cmd {
+  std::string route;
+  CmdOptions options;
+  Erased callable;
+  /// The type of the parameter that is bound from the request, if there is one.
+  const reflect::Type* input = nullptr;
+  unsigned needs = 0;
+  /// One of these two is set. The request must stay valid until `start`'s Step ends.
+  void (*run)(void* callable, Exchange& exchange) = nullptr;
+  Step<> (*start)(void* callable, Exchange& exchange) = nullptr;
+};
+
+namespace detail {
+
+template <class T>
+T take_parameter(Exchange& exchange) {
+  if constexpr (ProtocolParameter<T>) {
+    return T::from(exchange);
+  } else {
+    T input{};
+    exchange.read_input(reflect::type_of<T>(), &input);
+    return input;
+  }
+}
+
+template <class T>
+void send_reply(Exchange& exchange, const T& reply) {
+  if constexpr (ProtocolReply<T>) {
+    reply.send_to(exchange);
+  } else if constexpr (std::is_convertible_v<const T&, std::string_view>) {
+    exchange.reply_text(reply);
+  } else {
+    exchange.reply_value(reflect::type_of<T>(), &reply);
+  }
+}
+
+template <class T>
+void send_reply(Exchange& exchange, const std::optional<T>& reply) {
+  if (reply) {
+    send_reply(exchange, *reply);
+  } else {
+    exchange.reply_absent();
+  }
+}
+
+template <class Parameter>
+void describe_parameter(Cmd& cmd) {
+  using T = std::remove_cvref_t<Parameter>;
+  static_assert(!std::is_same_v<Parameter, T&>,
+                "Take a Cmd's parameters by value or by const reference.");
+  static_assert(
+      !requires { typename T::IsHandle; },
+      "Make a handle a member of the Cmd's struct, or capture it; it is not a parameter.");
+  static_assert(std::is_class_v<T> && !std::is_convertible_v<T, std::string_view>,
+                "Put a Cmd's inputs in a struct, such as struct Request { std::string id; }: they "
+                "are bound by the names of its fields.");
+  if constexpr (ProtocolParameter<T>) {
+    cmd.needs |= T::needs;
+  } else {
+    cmd.input = &reflect::type_of<T>();
+  }
+}
+
+// The reply is sent inside the call's own expression, so it may point into the arguments.
+template <class Callable, class Result, class... Inputs>
+void run_cmd(void* erased, Exchange& exchange) {
+  Callable& callable = *static_cast<Callable*>(erased);
+  if constexpr (std::is_void_v<Result>) {
+    callable(take_parameter<Inputs>(exchange)...);
+    exchange.reply_done();
+  } else {
+    send_reply(exchange, callable(take_parameter<Inputs>(exchange)...));
+  }
+}
+
+template <class Callable, class Result, class... Inputs>
+Step<> start_cmd(void* erased, Exchange& exchange) {
+  Callable& callable = *static_cast<Callable*>(erased);
+  if constexpr (std::is_void_v<Result>) {
+    co_await callable(take_parameter<Inputs>(exchange)...);
+    exchange.reply_done();
+  } else {
+    send_reply(exchange, co_await callable(take_parameter<Inputs>(exchange)...));
+  }
+}
+
+template <class Callable, bool IsConst, class Result, class... Parameters>
+void describe_cmd(Cmd& cmd, Signature<IsConst, Result, Parameters...> /*signature*/) {
+  static_assert((0 + ... + !ProtocolParameter<std::remove_cvref_t<Parameters>>) <= 1,
+                "Give a Cmd one input struct: path, query and body all bind to the same one.");
+  (describe_parameter<Parameters>(cmd), ...);
+  if constexpr (is_step<Result>) {
+    cmd.start = start_cmd<Callable, gyre::Awaited<Result>, std::remove_cvref_t<Parameters>...>;
+  } else {
+    cmd.run = run_cmd<Callable, Result, std::remove_cvref_t<Parameters>...>;
+  }
+}
+
+}  // namespace detail
+}  // namespace gyre

@@ -1,0 +1,52 @@
+// A handle is a member of a Cmd or a Session that Gyre fills in, chosen by its type and its name.
+// It is cheap to copy, is not part of a Session's state, and lasts as long as its module.
+//
+// A handle type is default-constructible, has a member type `IsHandle`, and has
+// `static Handle inject(const Injection&)`, which throws to refuse the module.
+#pragma once
+
+#include <string_view>
+#include <type_traits>
+
+#include <gyre/reflect/type.hpp>
+
+namespace gyre {
+
+class Runtime;
+class Session;
+
+struct Injection {
+  Runtime& runtime;
+  /// The member's name.
+  std::string_view name;
+  /// Whether the member belongs to a Session, and which; null while its type is only being checked.
+  bool is_in_session = false;
+  Session* session = nullptr;
+};
+
+namespace detail {
+
+[[noreturn]] void fail_uninjected(std::string_view handle);
+
+template <class T>
+T& injected(T* target, std::string_view handle) {
+  if (target == nullptr) {
+    fail_uninjected(handle);
+  }
+  return *target;
+}
+
+template <class T>
+void inject_handles(T& object, Injection injection) {
+  if constexpr (std::is_aggregate_v<T> && !std::is_empty_v<T>) {
+    reflect::for_each_field(object, [&]<class Field>(std::string_view name, Field& field) {
+      if constexpr (requires { typename Field::IsHandle; }) {
+        injection.name = name;
+        field = Field::inject(injection);
+      }
+    });
+  }
+}
+
+}  // namespace detail
+}  // namespace gyre

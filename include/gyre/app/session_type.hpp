@@ -1,0 +1,178 @@
+// A Session type with its type erased, and the templates that make one from a user's struct.
+// Arguments and replies are JSON wherever the caller is, so a call behaves the same on any worker.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <gyre/app/erased.hpp>
+#include <gyre/app/handle.hpp>
+#include <gyre/app/signature.hpp>
+#include <gyre/core/buffer.hpp>
+#include <gyre/core/step.hpp>
+#include <gyre/core/time.hpp>
+#include <gyre/reflect/names.hpp>
+
+namespace gyre {
+
+/// The table [session.<Type>] in gyre.toml overrides these.
+struct SessionOptions {
+  /// A Session with no call for this long, and no timer, ends.
+  Duration idle = std::chrono::hours(24);
+  /// How many calls may wait for one Session. More fail with `overloaded`.
+  std::size_t mailbox = 10'000;
+  /// The deadline of a method that waits.
+  Duration time_limit = std::chrono::seconds(30);
+};
+
+template <class Pointer>
+struct Interleaved {
+  Pointer method;
+};
+
+/// Lists a method that lets other calls run while it waits.
+template <auto Method>
+inline constexpr Interleaved<decltype(Method)> interleaved{Method};
+
+struct SessionMethod {
+  std::string_view name;
+  bool is_const = false;
+  bool interleaves = false;
+  /// At most one of these is set. The arguments and the reply must outlive `start`'s Step.
+  void (*run)(void* object, std::string_view arguments, Buffer& reply) = nullptr;
+  Step<> (*start)(void* object, std::string_view arguments, Buffer& reply) = nullptr;
+
+  explicit operator bool() const { return run != nullptr || start != nullptr; }
+};
+
+struct SessionType {
+  std::string_view name;
+  const reflect::Type* state = nullptr;
+  Erased (*make)(const Injection& injection) = nullptr;
+  SessionMethod on_load;
+  SessionMethod on_idle;
+};
+
+namespace detail {
+
+/// Reads an argument list or a reply. A mismatch is the service's fault, not its client's.
+void read_payload(const reflect::Type& type, void* value, std::string_view json);
+void write_payload(const reflect::Type& type, const void* value, Buffer& out);
+
+template <class T>
+T decode(std::string_view json) {
+  T value{};
+  if constexpr (!std::is_same_v<T, std::tuple<>>) {
+    read_payload(reflect::type_of<T>(), &value, json);
+  }
+  return value;
+}
+
+template <class T>
+void encode(const T& value, Buffer& out) {
+  if constexpr (!std::is_same_v<T, std::tuple<>>) {
+    write_payload(reflect::type_of<T>(), &value, out);
+  }
+}
+
+template <auto Method, class = decltype(signature_of(Method))>
+struct MethodTraits;
+
+template <auto Method, bool IsConst, class Returned, class... Parameters>
+struct MethodTraits<Method, Signature<IsConst, Returned, Parameters...>> {
+  static_assert((!std::is_same_v<Parameters, std::remove_cvref_t<Parameters>&> && ...),
+                "Take a Session method's parameters by value or by const reference: the caller "
+                "may be in another process.");
+
+  using Arguments = std::tuple<std::remove_cvref_t<Parameters>...>;
+  using Result = std::remove_cvref_t<gyre::Awaited<Returned>>;
+
+  static Buffer encode_arguments(std::remove_cvref_t<Parameters>... arguments) {
+    Buffer encoded;
+    encode(Arguments(std::move(arguments)...), encoded);
+    return encoded;
+  }
+
+  template <class T>
+  static Returned invoke(void* object, Arguments& arguments) {
+    return [&]<std::size_t... Index>(std::index_sequence<Index...>) -> Returned {
+      return (static_cast<T*>(object)->*Method)(std::move(std::get<Index>(arguments))...);
+    }(std::index_sequence_for<Parameters...>{});
+  }
+
+  template <class T>
+  static void run(void* object, std::string_view json, [[maybe_unused]] Buffer& reply) {
+    auto arguments = decode<Arguments>(json);
+    if constexpr (std::is_void_v<Result>) {
+      invoke<T>(object, arguments);
+    } else {
+      encode(invoke<T>(object, arguments), reply);
+    }
+  }
+
+  template <class T>
+  static Step<> start(void* object, std::string_view json, [[maybe_unused]] Buffer& reply) {
+    auto arguments = decode<Arguments>(json);
+    if constexpr (std::is_void_v<Result>) {
+      co_await invoke<T>(object, arguments);
+    } else {
+      encode(co_await invoke<T>(object, arguments), reply);
+    }
+  }
+
+  template <class T>
+  static SessionMethod describe() {
+    SessionMethod method{.name = reflect::member_name<Method>(), .is_const = IsConst};
+    if constexpr (is_step<Returned>) {
+      method.start = start<T>;
+    } else {
+      method.run = run<T>;
+    }
+    return method;
+  }
+};
+
+template <class T, auto Listed>
+SessionMethod describe_method() {
+  if constexpr (std::is_member_function_pointer_v<decltype(Listed)>) {
+    return MethodTraits<Listed>::template describe<T>();
+  } else {
+    static_assert(
+        requires { Listed.method; },
+        "List a Session's methods as &Type::method or gyre::interleaved<&Type::method>.");
+    SessionMethod method = describe_method<T, Listed.method>();
+    method.interleaves = true;
+    return method;
+  }
+}
+
+template <class T>
+SessionType describe_session() {
+  SessionType type{.name = reflect::type_name<T>(), .state = &reflect::type_of<T>()};
+  type.make = [](const Injection& injection) {
+    Erased object(new T{});
+    inject_handles(*static_cast<T*>(object.get()), injection);
+    return object;
+  };
+  if constexpr (requires { &T::on_load; }) {
+    static_assert(std::is_invocable_v<decltype(&T::on_load), T&>, "Give on_load no parameters.");
+    type.on_load = describe_method<T, &T::on_load>();
+  }
+  if constexpr (requires { &T::on_idle; }) {
+    static_assert(std::is_invocable_v<decltype(&T::on_idle), T&>, "Give on_idle no parameters.");
+    type.on_idle = describe_method<T, &T::on_idle>();
+  }
+  return type;
+}
+
+/// Tells the loader, as the module's statics are initialised, of a method that its code calls.
+bool note_call(std::string_view type, std::string_view method) noexcept;
+
+template <class T, auto Method>
+inline const bool is_called = note_call(reflect::type_name<T>(), reflect::member_name<Method>());
+
+}  // namespace detail
+}  // namespace gyre

@@ -1,0 +1,56 @@
+// Parameters for a Cmd that needs more of an HTTP request than its input struct gives.
+// They are views, valid until the Cmd ends, across waits too.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <gyre/app/exchange.hpp>
+
+namespace gyre::http {
+
+class HttpExchange;
+
+struct HeaderView {
+  std::string_view name;
+  std::string_view value;
+};
+
+class Request {
+ public:
+  std::string_view method() const;
+  /// As the client spelled it, with its percent escapes and without the query.
+  std::string_view path() const;
+  /// What follows the "?", as the client spelled it.
+  std::string_view query() const;
+
+  /// A parameter of the route, with its escapes decoded. Throws if the route has no such name.
+  std::string parameter(std::string_view name) const;
+
+  /// The first header of that name, in any letter case.
+  std::optional<std::string_view> header(std::string_view name) const;
+  std::vector<HeaderView> headers() const;
+
+  /// The IP address that the connection comes from. Throws `cancelled` if the client has gone.
+  std::string client_address() const;
+
+  static constexpr unsigned needs = needs_head;
+  static Request from(Exchange& exchange);
+
+ private:
+  explicit Request(const HttpExchange& exchange) : exchange_(&exchange) {}
+
+  const HttpExchange* exchange_;
+};
+
+/// The whole body, whatever its type. A Cmd that takes this binds no JSON from it.
+struct Body {
+  std::string_view bytes;
+
+  static constexpr unsigned needs = needs_body;
+  static Body from(Exchange& exchange);
+};
+
+}  // namespace gyre::http

@@ -1,0 +1,128 @@
+// A Session call on its way to the owner, and the seam that carries it to another worker.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include <gyre/app/sessions.hpp>
+#include <gyre/core/error.hpp>
+
+#include "app/slot.hpp"
+
+namespace gyre {
+
+inline constexpr std::size_t max_key_size = std::size_t{8} * 1024;
+inline constexpr std::size_t max_payload_size = std::size_t{64} * 1024 * 1024;
+
+/// Views, valid during the function that is given them.
+struct Call {
+  std::string_view type;
+  std::string_view method;
+  std::string_view key;
+  std::string_view arguments;
+  /// See CallChain.
+  std::string_view chain;
+  CallMode mode = CallMode::create;
+  Slot slot = 0;
+};
+
+struct Outcome {
+  Code code = Code::ok;
+  /// False if the Session did not exist, and the call's mode was not to create it.
+  bool was_found = true;
+  /// The reply, or the error's message.
+  Buffer payload;
+  /// The input at fault, for an error.
+  std::string field;
+
+  static Outcome absent() { return {.was_found = false}; }
+  static Outcome failure(Code code, std::string_view message) {
+    return {.code = code, .payload = Buffer(message)};
+  }
+  static Outcome failure(const Error& error) {
+    return {.code = error.code(), .payload = Buffer(error.message()), .field = error.field()};
+  }
+};
+
+class HeldCall;
+
+/// Waits for the outcome of a call that could not be answered at once. Either side may go first.
+class Caller {
+ public:
+  Caller() = default;
+  Caller(const Caller&) = delete;
+  Caller& operator=(const Caller&) = delete;
+  virtual ~Caller() { abandon(); }
+
+  bool is_waiting() const { return call_ != nullptr; }
+
+  /// Stops waiting. True if the call is certain never to run.
+  bool abandon();
+
+ private:
+  friend class HeldCall;
+
+  /// May destroy the caller, but must not make a call.
+  virtual void on_outcome(Outcome outcome) = 0;
+
+  HeldCall* call_ = nullptr;
+};
+
+/// A call that is waiting, running, or in another worker.
+class HeldCall {
+ public:
+  HeldCall() = default;
+  HeldCall(const HeldCall&) = delete;
+  HeldCall& operator=(const HeldCall&) = delete;
+  virtual ~HeldCall() { release_caller(); }
+
+  void report_to(Caller& caller) {
+    caller_ = &caller;
+    caller.call_ = this;
+  }
+
+ protected:
+  bool has_caller() const { return caller_ != nullptr; }
+
+  void report(Outcome outcome) {
+    if (Caller* caller = release_caller()) {
+      caller->on_outcome(std::move(outcome));
+    }
+  }
+
+ private:
+  friend class Caller;
+
+  /// The caller has gone. True if the call will not run. May destroy this object.
+  virtual bool on_abandoned() = 0;
+
+  Caller* release_caller() {
+    if (caller_ != nullptr) {
+      caller_->call_ = nullptr;
+    }
+    return std::exchange(caller_, nullptr);
+  }
+
+  Caller* caller_ = nullptr;
+};
+
+inline bool Caller::abandon() {
+  HeldCall* call = call_;
+  if (call == nullptr) {
+    return false;
+  }
+  call->release_caller();
+  return call->on_abandoned();
+}
+
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  virtual bool is_local(Slot slot) const = 0;
+
+  /// Sends the call to its slot's owner, in order. Returns null, and a failure, if it cannot.
+  virtual HeldCall* send(const Call& call, Outcome& failure) = 0;
+};
+
+}  // namespace gyre

@@ -1,0 +1,55 @@
+#include "app/module.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <gyre/core/error.hpp>
+
+namespace gyre {
+namespace {
+
+// Where the library that is being opened reports its calls.
+constinit thread_local std::vector<Module::Requirement>* noted_calls = nullptr;
+
+std::string explain(std::string_view problem, const std::string& copy) {
+  // The symbols of libgyre.so carry the ABI id as their version; see cmake/WriteAbi.cmake.
+  if (problem.contains("GYRE_ABI_") && problem.contains("not found")) {
+    return "it was built for another version of Gyre; rebuild it";
+  }
+  if (problem.starts_with(copy + ": ")) {
+    problem.remove_prefix(copy.size() + 2);
+  }
+  return fmt::format("{}; build it with gyre_add_module", problem);
+}
+
+}  // namespace
+
+bool detail::note_call(std::string_view type, std::string_view method) noexcept {
+  if (noted_calls != nullptr) {
+    noted_calls->emplace_back(type, method);
+  }
+  return true;
+}
+
+Module::Module(const std::string& copy, std::string name) : name_(std::move(name)) {
+  noted_calls = &calls_;
+  library_.reset(dlopen(copy.c_str(), RTLD_NOW | RTLD_LOCAL));
+  noted_calls = nullptr;
+  if (!library_) {
+    throw Error(Code::internal,
+                fmt::format("cannot load the module {}: {}", name_, explain(dlerror(), copy)));
+  }
+  entry_ = reinterpret_cast<Entry>(dlsym(library_.get(), "gyre_module"));
+  if (entry_ == nullptr) {
+    throw Error(Code::internal,
+                fmt::format("{} is not a module; define void gyre_module(gyre::App& app) in it, "
+                            "outside any namespace",
+                            name_));
+  }
+}
+
+void Module::Unload::operator()(void* library) const {
+  dlclose(library);
+}
+
+}  // namespace gyre

@@ -1,0 +1,42 @@
+// A loaded shared library of Cmds and Sessions.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <gyre/app/app.hpp>
+
+namespace gyre {
+
+class Module {
+ public:
+  using Entry = void (*)(App&);
+  /// A Session type and one of its methods, or no method.
+  using Requirement = std::pair<std::string, std::string>;
+
+  /// Loads the file `copy`. Messages call it `name`. Throws if it is not a module for this Gyre.
+  Module(const std::string& copy, std::string name);
+
+  /// A module that is linked into the program.
+  Module(Entry entry, std::string name) : name_(std::move(name)), entry_(entry) {}
+
+  const std::string& name() const { return name_; }
+  Entry entry() const { return entry_; }
+
+  /// The Session methods that its code calls.
+  const std::vector<Requirement>& calls() const { return calls_; }
+
+ private:
+  struct Unload {
+    void operator()(void* library) const;
+  };
+
+  std::string name_;
+  std::unique_ptr<void, Unload> library_;
+  Entry entry_ = nullptr;
+  std::vector<Requirement> calls_;
+};
+
+}  // namespace gyre

@@ -1,0 +1,55 @@
+// A call that is waiting in a mailbox or running, with its own copy of the arguments.
+// It runs in a context of its own: under the Session's time limit, and out of its caller's reach.
+#pragma once
+
+#include <string>
+
+#include <gyre/core/context.hpp>
+
+#include "app/call.hpp"
+
+namespace gyre {
+
+class SessionJob final : public HeldCall,
+                         private Context,
+                         public Link<SessionJob>,
+                         public pool::Allocated {
+ public:
+  /// `method` is null for an erase.
+  SessionJob(Session& session, const SessionMethod* method, const Call& call);
+  ~SessionJob() override;
+
+  const SessionMethod* method() const { return method_; }
+  CallMode mode() const { return mode_; }
+  std::string_view arguments() const { return arguments_; }
+  std::string_view chain() const { return chain_; }
+
+  /// Runs the method on `object`, and tells the Session when it has ended, which may be at once.
+  void begin(void* object);
+
+  /// Answers the caller, or logs a failure that nobody waits for, and destroys the job.
+  void finish(Outcome outcome);
+
+ private:
+  bool on_abandoned() override;
+  void on_finished() override;
+
+  Session& session_;
+  const SessionMethod* method_;
+  CallMode mode_;
+  bool has_begun_ = false;
+  std::string arguments_;
+  std::string chain_;
+  std::size_t charged_bytes_;
+  Buffer reply_;
+  Step<> step_;
+};
+
+/// Runs a method that does not wait. An exception is the outcome.
+Outcome run_method(const SessionMethod& method, void* object, std::string_view arguments);
+
+/// For a failure of which no caller will hear.
+void log_unattended_failure(const Session& session, std::string_view method,
+                            const Outcome& outcome);
+
+}  // namespace gyre

@@ -1,0 +1,99 @@
+// The caller's side of a Session call.
+
+#include <fmt/core.h>
+
+#include <gyre/app/sessions.hpp>
+#include <gyre/core/context.hpp>
+#include <gyre/reflect/json.hpp>
+
+#include "app/call.hpp"
+#include "app/call_chain.hpp"
+#include "app/runtime.hpp"
+
+namespace gyre::detail {
+namespace {
+
+class WaitingCaller final : public Caller {
+ public:
+  explicit WaitingCaller(Outcome& outcome) : outcome_(outcome) {}
+
+  Wait answered;
+
+ private:
+  void on_outcome(Outcome outcome) override {
+    outcome_ = std::move(outcome);
+    answered.wake();
+  }
+
+  Outcome& outcome_;
+};
+
+}  // namespace
+
+void read_payload(const reflect::Type& type, void* value, std::string_view json) {
+  try {
+    reflect::read_json(type, value, json);
+  } catch (const Error& error) {
+    throw Error(Code::internal,
+                "a Session call's arguments or reply do not fit: " + error.message());
+  }
+}
+
+void write_payload(const reflect::Type& type, const void* value, Buffer& out) {
+  reflect::write_json(type, value, out);
+  if (out.size() > max_payload_size) {
+    out.clear();
+    throw Error(Code::internal, fmt::format("a Session call's arguments or reply exceed {} MiB",
+                                            max_payload_size >> 20));
+  }
+}
+
+void require_session_type(const Injection& injection, std::string_view type) {
+  if (injection.session == nullptr) {
+    injection.runtime.require(type, {});
+  }
+}
+
+Step<std::optional<Buffer>> perform(OutgoingCall& call) {
+  if (call.key.size() > max_key_size) {
+    throw Error(Code::invalid_argument, fmt::format("a key is longer than {} bytes", max_key_size));
+  }
+  Outcome outcome;
+  HeldCall* held = call.runtime->submit({.type = call.type,
+                                         .method = call.method,
+                                         .key = call.key,
+                                         .arguments = call.arguments.view(),
+                                         .chain = Context::current().inherited().call_chain,
+                                         .mode = call.mode,
+                                         .slot = slot_of(call.key)},
+                                        outcome);
+  if (held != nullptr) {
+    call.arguments.clear();
+    WaitingCaller caller(outcome);
+    held->report_to(caller);
+    try {
+      co_await caller.answered;
+    } catch (const Error& cancellation) {
+      if (caller.abandon()) {
+        throw;
+      }
+      throw Error(Code::outcome_unknown,
+                  fmt::format("stopped waiting for {}.{}, which may yet run: {}",
+                              gyre::describe_session(call.type, call.key), call.method,
+                              cancellation.message()));
+    }
+  }
+  if (outcome.code != Code::ok) {
+    throw Error(outcome.code, std::string(outcome.payload.view()), std::move(outcome.field));
+  }
+  if (!outcome.was_found) {
+    co_return std::nullopt;
+  }
+  co_return std::move(outcome.payload);
+}
+
+Step<bool> perform_for_presence(OutgoingCall call) {
+  co_return (co_await perform(call)).has_value();
+}
+
+}  // namespace gyre::detail

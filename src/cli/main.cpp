@@ -1,0 +1,64 @@
+#include <CLI/CLI.hpp>
+#include <fmt/core.h>
+
+#include <csignal>
+
+#include <gyre/core/error.hpp>
+#include <gyre/observe/log.hpp>
+
+#include "cli/commands.hpp"
+#include "node/worker_process.hpp"
+
+namespace {
+
+int dispatch(int argc, char** argv) {
+  if (argc > 1 && std::string_view(argv[1]) == "worker") {
+    return gyre::node::run_worker_process();
+  }
+  CLI::App app("Runs a service that is built from Gyre modules.", "gyre");
+  app.set_version_flag("--version", "gyre " GYRE_VERSION);
+  app.failure_message([](const CLI::App*, const CLI::Error& error) {
+    return fmt::format("gyre: {}; see gyre --help\n", error.what());
+  });
+
+  gyre::cli::Options options;
+  int (*chosen)(const gyre::cli::Options&) = nullptr;
+  const auto add = [&](const char* name, const char* summary, auto* function) {
+    CLI::App* command = app.add_subcommand(name, summary);
+    command->add_option("file", options.file, "The settings file")->capture_default_str();
+    // Not a vector option, from whose values CLI11 would take the brackets of a TOML array.
+    command->add_option("--set", "Overrides a setting; may be repeated")
+        ->type_name("KEY=VALUE")
+        ->take_all()
+        ->each([&](const std::string& value) { options.overrides.push_back(value); });
+    command->callback([&chosen, function] { chosen = function; });
+    return command;
+  };
+  add("run", "Serves, until SIGTERM, Ctrl-C or gyre stop", gyre::cli::run);
+  add("check", "Loads the settings and the modules, and lists what they serve", gyre::cli::check);
+  add("status", "Shows the running service and its workers", gyre::cli::status)
+      ->add_flag("--json", options.wants_json, "Prints JSON");
+  add("stop", "Drains the running service, and waits until it has ended", gyre::cli::stop);
+  app.require_subcommand(0, 1);
+
+  CLI11_PARSE(app, argc, argv);
+  if (chosen == nullptr) {
+    fmt::print(stderr, "{}", app.help());
+    return EXIT_FAILURE;
+  }
+  return chosen(options);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  // A reader of the logs that goes away must not take the service with it.
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    return dispatch(argc, argv);
+  } catch (...) {
+    gyre::log::flush(std::chrono::seconds(1));
+    std::fprintf(stderr, "gyre: %s\n", gyre::to_error(std::current_exception()).what());
+    return EXIT_FAILURE;
+  }
+}

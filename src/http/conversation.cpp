@@ -1,0 +1,360 @@
+#include "http/conversation.hpp"
+
+#include <fmt/core.h>
+
+#include <cerrno>
+
+#include <gyre/net/address.hpp>
+
+#include "http/server.hpp"
+
+namespace gyre::http {
+
+Conversation::Conversation(Server& server, net::Connection& connection)
+    : Context(connection.loop()),
+      server_(server),
+      connection_(&connection),
+      decoder_(server.limits()) {
+  connection.set_protocol(*this);
+}
+
+std::size_t Conversation::on_input(net::Connection& connection, std::span<char> bytes) {
+  is_in_input_ = true;
+  const std::size_t used =
+      net::pump(connection, decoder_, bytes, [this](const RequestPart& part, std::size_t left) {
+        has_more_input_ = left > 0;
+        if (part.kind == RequestPart::Kind::head) [[likely]] {
+          take_head(part.head);
+        } else if (part.kind == RequestPart::Kind::body) {
+          take_body(part.body, part.is_last);
+        } else {
+          refuse(part.refusal.status, part.refusal.detail);
+        }
+      });
+  is_in_input_ = false;
+  has_more_input_ = used < bytes.size();
+  if (has_more_input_ && phase_ == Phase::between_requests && connection.wants_input()) {
+    phase_ = Phase::reading_head;
+    has_answered_ = false;
+    connection.set_timeout(server_.limits().header_timeout);
+  }
+  settle();
+  return used;
+}
+
+// May end the conversation.
+void Conversation::settle() {
+  if (is_in_input_ || is_cmd_running()) {
+    return;
+  }
+  if (connection_ == nullptr) {
+    delete this;
+  } else if (phase_ == Phase::closing) {
+    // Input that meets a closed socket resets it, and can destroy the reply (RFC 9112 9.6).
+    if (had_body_ || has_more_input_ || connection_->has_unread() || !is_close_agreed_) {
+      connection_->linger();
+    } else {
+      connection_->set_protocol(server_);
+      connection_->close();
+    }
+    delete this;
+  } else if (phase_ == Phase::between_requests && !connection_->is_congested()) {
+    connection_->set_protocol(server_);
+    if (has_answered_) {
+      connection_->set_timeout(server_.limits().idle_timeout);
+    }
+    delete this;
+  }
+}
+
+std::uint64_t Conversation::max_body() const {
+  return route_ != nullptr ? route_->max_body : server_.limits().max_body.bytes;
+}
+
+void Conversation::take_head(const Head& head) {
+  head_ = &head;
+  route_ = server_.router().find(head.method, head.path);
+  body_ = {};
+  body_size_ = 0;
+  had_body_ = head.has_body();
+  is_close_agreed_ = !head.keeps_alive;
+  manner_ = {head.method == "HEAD", head.is_http_1_0, !head.keeps_alive};
+  phase_ = Phase::reading_body;
+
+  if (route_ == nullptr) [[unlikely]] {
+    answer_unrouted();
+  } else if (!had_body_) [[likely]] {
+    run_cmd();
+  } else if (head.content_length > max_body()) {
+    refuse_large_body();
+  } else if (route_->reads_body || head.expects_continue) {
+    if (head.expects_continue) {
+      ResponseEncoder::write_continue(connection_->output());
+    }
+    keep_request();
+    connection_->set_timeout(server_.limits().body_timeout);
+  } else {
+    run_cmd();
+  }
+}
+
+void Conversation::take_body(std::string_view piece, bool is_last) {
+  const std::uint64_t before = std::exchange(body_size_, body_size_ + piece.size());
+  if (body_size_ > max_body()) {
+    refuse_large_body();
+    return;
+  }
+  if (!is_last && before / Limits::body_step != body_size_ / Limits::body_step) {
+    connection_->set_timeout(server_.limits().body_timeout);
+  }
+  if (phase_ == Phase::skipping_body) {
+    if (is_last) {
+      finish_request();
+    }
+    return;
+  }
+  if (route_->reads_body) {
+    const bool is_whole = is_last && before == 0 && route_->cmd.run != nullptr;
+    if (!is_whole) {
+      kept_body_.append(piece);
+    }
+    body_ = is_whole ? piece : kept_body_.view();
+  }
+  if (is_last) {
+    run_cmd();
+  }
+}
+
+void Conversation::answer_unrouted() {
+  // A client that is told no may or may not go on to send the body.
+  manner_.closes |= had_body_ && (head_->expects_continue || head_->content_length > max_body());
+  if (head_->path == "*") {
+    send({.status = 204}, {});
+  } else if (const Header allow{"Allow", server_.router().methods_for(head_->path)};
+             allow.value.empty()) {
+    send_problem({.status = 404, .detail = "no route has this path"});
+  } else if (head_->method == "OPTIONS") {
+    send({.status = 204, .headers = {&allow, 1}}, {});
+  } else {
+    send_problem({.status = 405, .detail = "this path takes " + allow.value}, {&allow, 1});
+  }
+  finish_request();
+}
+
+// The loop's receive buffer is about to be reused.
+void Conversation::keep_request() {
+  if (head_ != &kept_head_) {
+    kept_head_ = *head_;
+    kept_head_bytes_.append(head_->bytes);
+    kept_head_.move_to(kept_head_bytes_.data());
+    head_ = &kept_head_;
+  }
+}
+
+void Conversation::run_cmd() {
+  const Cmd& cmd = route_->cmd;
+  phase_ = Phase::running;
+  if (cmd.run != nullptr) {
+    try {
+      cmd.run(cmd.callable.get(), *this);
+    } catch (...) {
+      fail_cmd(std::current_exception());
+    }
+    finish_request();
+    return;
+  }
+  keep_request();
+  reset();
+  set_deadline(later(loop().now(), route_->timeout));
+  step_ = cmd.start(cmd.callable.get(), *this);
+  start_now(step_.frame());
+  if (is_cmd_running()) {
+    connection_->pause_input();
+  }
+}
+
+void Conversation::on_finished() {
+  const std::exception_ptr error = step_.frame().error;
+  step_ = {};
+  if (connection_ == nullptr) {
+    phase_ = Phase::closing;
+    if (error && to_error(error).code() == Code::internal) {
+      report(to_error(error));
+    }
+  } else {
+    if (error) {
+      fail_cmd(error);
+    }
+    if (!is_in_input_) {
+      connection_->resume_input();
+    }
+    finish_request();
+  }
+  settle();
+}
+
+void Conversation::fail_cmd(const std::exception_ptr& exception) {
+  const Error error = to_error(exception);
+  if (phase_ != Phase::streaming) {
+    send_problem(report(error));
+  } else if (framing_ != Framing::no_body || error.code() != Code::cancelled) {
+    // Too late for a status. The body is left without its end, so that the client can tell.
+    report(error);
+    manner_.closes = true;
+    if (framing_ == Framing::until_close) {
+      connection_->abort(ECONNABORTED);
+    }
+  }
+}
+
+void Conversation::finish_request() {
+  kept_head_bytes_.clear();
+  kept_body_.clear();
+  has_answered_ = true;
+  if (manner_.closes || server_.is_shutting_down()) {
+    hang_up();
+    return;
+  }
+  phase_ = Phase::between_requests;
+  if (decoder_.is_inside_body()) {
+    phase_ = Phase::skipping_body;
+    connection_->set_timeout(server_.limits().body_timeout);
+  }
+  if (connection_->is_congested()) {
+    connection_->pause_input();
+    connection_->set_timeout(server_.limits().idle_timeout);
+  }
+}
+
+void Conversation::hang_up() {
+  phase_ = Phase::closing;
+  connection_->pause_input();
+}
+
+void Conversation::refuse(int status, std::string_view detail) {
+  if (phase_ != Phase::skipping_body) {
+    manner_ = {.is_head = phase_ == Phase::reading_body && manner_.is_head, .closes = true};
+    send_problem({.status = status, .detail = detail});
+  }
+  is_close_agreed_ = false;
+  hang_up();
+}
+
+void Conversation::refuse_large_body() {
+  refuse(413, fmt::format("the body is larger than {} bytes", max_body()));
+}
+
+// A client that has only ended its side still gets its replies: this comes after them.
+void Conversation::on_input_ended(net::Connection& /*connection*/) {
+  if (phase_ == Phase::reading_head || phase_ == Phase::reading_body) {
+    refuse(400, "the request ends early");
+  }
+  phase_ = Phase::closing;
+  connection_->close();
+  settle();
+}
+
+void Conversation::on_drained(net::Connection& connection) {
+  if (is_cmd_running()) {
+    writers_.wake_all();
+  } else {
+    connection.resume_input();
+    settle();
+  }
+}
+
+void Conversation::on_timeout(net::Connection& connection) {
+  if (is_cmd_running()) {
+    connection.set_timeout(server_.limits().idle_timeout);
+    return;
+  }
+  refuse(408, "the request is arriving too slowly");
+  settle();
+}
+
+// A request that has begun is served, and its reply closes the connection.
+void Conversation::on_shutdown(net::Connection& /*connection*/) {
+  if (phase_ == Phase::between_requests || phase_ == Phase::skipping_body) {
+    hang_up();
+    settle();
+  }
+}
+
+void Conversation::on_closed(net::Connection& /*connection*/) {
+  connection_ = nullptr;
+  cancel(Code::cancelled);
+  settle();
+}
+
+std::string Conversation::client_address() const {
+  return net::Address::peer_of(connection_ != nullptr ? connection_->descriptor() : -1).host();
+}
+
+Manner Conversation::manner() {
+  manner_.closes |= server_.is_shutting_down();
+  return manner_;
+}
+
+void Conversation::send(const ReplyHead& head, std::string_view body) {
+  if (phase_ == Phase::streaming) [[unlikely]] {
+    throw Error(Code::internal, "a Cmd that streams its reply has to return gyre::Step<>");
+  }
+  if (connection_ != nullptr) {
+    server_.encoder().write_whole(connection_->output(), head, body, manner());
+  }
+}
+
+// The same as the base's, but with the constant head folded into the encoder.
+[[gnu::flatten]] void Conversation::reply_text(std::string_view text) {
+  send({.content_type = text_type}, text);
+}
+
+void Conversation::reply_done() {
+  if (phase_ != Phase::streaming) {
+    const bool is_empty_stream = (route_->cmd.needs & needs_reply_stream) != 0;
+    send({.status = is_empty_stream ? 200 : 204}, {});
+  } else if (connection_ != nullptr) {
+    ResponseEncoder::write_stream_end(connection_->output(), framing_);
+  }
+}
+
+void Conversation::start_stream(const ReplyHead& head, std::string_view first_piece) {
+  if (phase_ == Phase::streaming) {
+    throw Error(Code::internal, "ReplyStream::start comes once, before the first write");
+  }
+  phase_ = Phase::streaming;
+  if (connection_ != nullptr) {
+    framing_ = server_.encoder().write_stream_head(connection_->output(), head, manner());
+    ResponseEncoder::write_piece(connection_->output(), framing_, first_piece);
+    manner_.closes |= framing_ == Framing::until_close;
+  }
+}
+
+Step<> Conversation::write_stream(std::string_view bytes) {
+  if (phase_ != Phase::streaming) {
+    start_stream({.content_type = text_type}, {});
+  }
+  if (framing_ == Framing::no_body) {
+    cancel(Code::cancelled);
+  } else if (connection_ != nullptr) {
+    ResponseEncoder::write_piece(connection_->output(), framing_, bytes);
+  }
+  return wait_for_client();
+}
+
+// While the client is behind, it is the connection that times it, by its progress.
+Step<> Conversation::wait_for_client() {
+  while (connection_ != nullptr && connection_->is_congested()) {
+    set_deadline(never);
+    WaitQueue::Place place(writers_);
+    try {
+      co_await place;
+    } catch (const Error&) {
+      set_deadline(later(loop().now(), route_->timeout));
+      throw;
+    }
+  }
+  set_deadline(later(loop().now(), route_->timeout));
+}
+
+}  // namespace gyre::http

@@ -1,0 +1,90 @@
+// An HTTP/1.1 connection that has something in progress: part of a request, or a Cmd that waits.
+// It gives the connection back to the Server, and ends, as soon as that is over.
+//
+// Requests are taken one at a time, so replies are in order, and a pipelined request sees the
+// effects of the one before it. A Cmd that has no use for the body does not wait for it.
+#pragma once
+
+#include <gyre/core/wait_queue.hpp>
+#include <gyre/net/connection.hpp>
+
+#include "http/http_exchange.hpp"
+#include "http/request_decoder.hpp"
+
+namespace gyre::http {
+
+class Server;
+
+class Conversation final : public net::Protocol,
+                           public Link<Conversation>,
+                           public pool::Allocated,
+                           private HttpExchange,
+                           private Context {
+ public:
+  Conversation(Server& server, net::Connection& connection);
+
+  /// May end the conversation.
+  std::size_t on_input(net::Connection& connection, std::span<char> bytes) override;
+
+ private:
+  enum class Phase {
+    between_requests,
+    reading_head,
+    reading_body,
+    running,
+    streaming,
+    skipping_body,  // of a request that has had its reply
+    closing,
+  };
+
+  void on_input_ended(net::Connection& connection) override;
+  void on_drained(net::Connection& connection) override;
+  void on_timeout(net::Connection& connection) override;
+  void on_shutdown(net::Connection& connection) override;
+  void on_closed(net::Connection& connection) override;
+  void on_finished() override;
+
+  void reply_text(std::string_view text) override;
+  void reply_done() override;
+  std::string client_address() const override;
+  void send(const ReplyHead& head, std::string_view body) override;
+  void start_stream(const ReplyHead& head, std::string_view first_piece) override;
+  Step<> write_stream(std::string_view bytes) override;
+
+  void take_head(const Head& head);
+  void take_body(std::string_view piece, bool is_last);
+  void answer_unrouted();
+  void keep_request();
+  void run_cmd();
+  void fail_cmd(const std::exception_ptr& exception);
+  Step<> wait_for_client();
+  void refuse(int status, std::string_view detail);
+  void refuse_large_body();
+  void finish_request();
+  void hang_up();
+  void settle();
+
+  bool is_cmd_running() const { return phase_ == Phase::running || phase_ == Phase::streaming; }
+  std::uint64_t max_body() const;
+  Manner manner();
+
+  Server& server_;
+  net::Connection* connection_;  // null once it has closed under a running Cmd
+  RequestDecoder decoder_;
+  Phase phase_ = Phase::between_requests;
+  Manner manner_;
+  Framing framing_ = Framing::no_body;
+  bool is_in_input_ = false;
+  bool has_more_input_ = false;
+  bool has_answered_ = false;
+  bool had_body_ = false;
+  bool is_close_agreed_ = false;  // The client has said that this request is its last.
+  std::uint64_t body_size_ = 0;
+  Head kept_head_;
+  Buffer kept_head_bytes_;
+  Buffer kept_body_;
+  WaitQueue writers_;
+  Step<> step_;
+};
+
+}  // namespace gyre::http

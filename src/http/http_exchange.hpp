@@ -1,0 +1,53 @@
+// What every version of HTTP does for a Cmd: binds its input from the path, the body and the query,
+// and turns its result or its error into a reply. A version supplies only the sending.
+#pragma once
+
+#include <optional>
+
+#include <gyre/app/exchange.hpp>
+#include <gyre/core/error.hpp>
+#include <gyre/http/request.hpp>
+
+#include "http/head.hpp"
+#include "http/problem.hpp"
+#include "http/response_encoder.hpp"
+#include "http/route.hpp"
+
+namespace gyre::http {
+
+class HttpExchange : public Exchange {
+ public:
+  static HttpExchange& of(Exchange& exchange) { return static_cast<HttpExchange&>(exchange); }
+
+  const Head& head() const { return *head_; }
+  const Route& route() const { return *route_; }
+  std::string_view body() const { return body_; }
+  std::optional<std::string_view> header(std::string_view name) const;
+  std::vector<HeaderView> headers() const;
+
+  void read_input(const reflect::Type& type, void* object) final;
+  void reply_value(const reflect::Type& type, const void* value) final;
+  void reply_text(std::string_view text) override { send({.content_type = text_type}, text); }
+  void reply_absent() final;
+
+  virtual std::string client_address() const = 0;
+  virtual void send(const ReplyHead& head, std::string_view body) = 0;
+  virtual void start_stream(const ReplyHead& head, std::string_view first_piece) = 0;
+  virtual Step<> write_stream(std::string_view bytes) = 0;
+
+ protected:
+  void send_problem(const Problem& problem, std::span<const Header> headers = {});
+
+  /// Logs an error that is the service's, and returns what the client may know of it.
+  Problem report(const Error& error) const;
+
+  // Views of the request, which the version keeps valid until the Cmd ends.
+  const Head* head_ = nullptr;
+  const Route* route_ = nullptr;
+  std::string_view body_;
+
+ private:
+  std::string_view json_body() const;
+};
+
+}  // namespace gyre::http

@@ -1,0 +1,27 @@
+// The table [http] of gyre.toml.
+#pragma once
+
+#include <gyre/core/time.hpp>
+#include <gyre/reflect/units.hpp>
+
+namespace gyre::http {
+
+struct Limits {
+  ByteSize max_request_line{std::uint64_t{8} * 1024};
+  ByteSize max_headers{std::uint64_t{32} * 1024};
+  ByteSize max_body{std::uint64_t{1024} * 1024};
+
+  /// Between requests, and for a client that takes none of its reply.
+  Duration idle_timeout = std::chrono::seconds(75);
+  /// From the first byte of a request to the end of its headers.
+  Duration header_timeout = std::chrono::seconds(15);
+  /// For each further `body_step` bytes of a body.
+  Duration body_timeout = std::chrono::seconds(30);
+  /// The deadline of a Cmd that waits.
+  Duration request_timeout = std::chrono::seconds(30);
+
+  static constexpr std::size_t body_step = 4096;
+  static constexpr unsigned max_header_count = 256;
+};
+
+}  // namespace gyre::http

@@ -1,0 +1,84 @@
+// The public parameter and reply types, each a thin view of the exchange.
+
+#include <fmt/core.h>
+
+#include <gyre/http/reply_stream.hpp>
+#include <gyre/http/request.hpp>
+#include <gyre/http/response.hpp>
+
+#include "http/http_exchange.hpp"
+#include "http/percent.hpp"
+
+namespace gyre::http {
+namespace {
+
+ReplyHead checked_head(const Response& response) {
+  check_response(response);
+  return {response.status, response.content_type, response.headers};
+}
+
+}  // namespace
+
+Request Request::from(Exchange& exchange) {
+  return Request(HttpExchange::of(exchange));
+}
+
+std::string_view Request::method() const {
+  return exchange_->head().method;
+}
+
+std::string_view Request::path() const {
+  return exchange_->head().path;
+}
+
+std::string_view Request::query() const {
+  return exchange_->head().query;
+}
+
+std::string Request::parameter(std::string_view name) const {
+  std::optional<std::string_view> found;
+  exchange_->route().for_each_parameter(path(), [&](std::string_view each, std::string_view value) {
+    if (each == name) {
+      found = value;
+    }
+  });
+  if (!found) {
+    throw Error(Code::internal, fmt::format("the route has no parameter {{{}}}", name));
+  }
+  std::string scratch;
+  return std::string(percent_decode(*found, Plus::is_itself, scratch));
+}
+
+std::optional<std::string_view> Request::header(std::string_view name) const {
+  return exchange_->header(name);
+}
+
+std::vector<HeaderView> Request::headers() const {
+  return exchange_->headers();
+}
+
+std::string Request::client_address() const {
+  return exchange_->client_address();
+}
+
+Body Body::from(Exchange& exchange) {
+  return {HttpExchange::of(exchange).body()};
+}
+
+void Response::send_to(Exchange& exchange) const {
+  HttpExchange::of(exchange).send(checked_head(*this), body);
+}
+
+ReplyStream ReplyStream::from(Exchange& exchange) {
+  return ReplyStream(HttpExchange::of(exchange));
+}
+
+void ReplyStream::start(const Response& response) const {
+  exchange_->start_stream(checked_head(response), response.body);
+}
+
+Step<> ReplyStream::write(std::string_view bytes) const {
+  return exchange_->write_stream(bytes);
+}
+
+}  // namespace gyre::http

@@ -1,0 +1,115 @@
+#include "http/route.hpp"
+
+#include <fmt/core.h>
+
+#include <gyre/core/error.hpp>
+#include <gyre/reflect/binder.hpp>
+
+#include "http/percent.hpp"
+#include "http/syntax.hpp"
+
+namespace gyre::http {
+namespace {
+
+[[noreturn]] void refuse(const Cmd& cmd, std::string_view problem) {
+  throw Error(Code::internal, fmt::format("the route \"{}\" {}", cmd.route, problem));
+}
+
+Segment read_segment(const Cmd& cmd, std::string_view text) {
+  if (text.starts_with('{') && text.ends_with('}')) {
+    std::string_view name = text.substr(1, text.size() - 2);
+    const bool is_wildcard = name.starts_with('*');
+    name.remove_prefix(is_wildcard ? 1 : 0);
+    constexpr ByteSet name_bytes("_");
+    if (name.empty() || !name_bytes.contains_all(name)) {
+      refuse(cmd, "has a parameter without a plain name; write {name} or {*name}");
+    }
+    return {is_wildcard ? Segment::Kind::wildcard : Segment::Kind::parameter, std::string(name)};
+  }
+  if (text.find_first_of("{}") != std::string_view::npos || text == "*" || text.starts_with(':')) {
+    refuse(cmd, "needs each parameter to be a whole segment, written {name} or {*name}");
+  }
+  if (text.find_first_of("? #") != std::string_view::npos) {
+    refuse(cmd, "has a query or a space; query parameters bind to the Cmd's struct by name");
+  }
+  std::string scratch;
+  return {Segment::Kind::literal, std::string(percent_decode(text, Plus::is_itself, scratch))};
+}
+
+std::vector<Segment> read_segments(const Cmd& cmd, std::string_view path) {
+  std::vector<Segment> segments;
+  while (!path.empty()) {
+    if (!segments.empty() && segments.back().kind == Segment::Kind::wildcard) {
+      refuse(cmd, "goes on after its wildcard, which has to come last");
+    }
+    path.remove_prefix(1);
+    const std::string_view text = path.substr(0, path.find('/'));
+    path.remove_prefix(text.size());
+    Segment segment = read_segment(cmd, text);
+    const auto has_same_name = [&](const Segment& other) {
+      return other.kind != Segment::Kind::literal && other.text == segment.text;
+    };
+    if (segment.kind != Segment::Kind::literal && std::ranges::any_of(segments, has_same_name)) {
+      refuse(cmd, fmt::format("names the parameter {} twice", segment.text));
+    }
+    segments.push_back(std::move(segment));
+  }
+  return segments;
+}
+
+// Checks each parameter against the input struct, and says whether the path leaves any field.
+bool leaves_input_unbound(const Cmd& cmd, const std::vector<Segment>& segments) {
+  if (cmd.input->kind != reflect::Kind::record) {
+    return true;
+  }
+  const auto fields = cmd.input->fields();
+  std::size_t bound = 0;
+  for (const Segment& segment : segments) {
+    if (segment.kind == Segment::Kind::literal) {
+      continue;
+    }
+    const auto field = std::ranges::find(fields, segment.text, &reflect::Field::name);
+    if (field == fields.end()) {
+      if ((cmd.needs & needs_head) == 0) {
+        refuse(cmd, fmt::format("has the parameter {}, but {} has no field of that name",
+                                segment.text, cmd.input->name));
+      }
+    } else if (!reflect::is_text_field(*field)) {
+      refuse(cmd, fmt::format("has the parameter {}, whose field in {} cannot be read from text",
+                              segment.text, cmd.input->name));
+    } else {
+      ++bound;
+    }
+  }
+  return bound < fields.size();
+}
+
+}  // namespace
+
+Route::Route(const Cmd& command, const Limits& limits)
+    : cmd(command),
+      max_body(command.options.max_body.value_or(limits.max_body.bytes)),
+      timeout(command.options.timeout.value_or(limits.request_timeout)) {
+  std::string_view path = trim(cmd.route);
+  if (!path.starts_with('/')) {
+    method = take_until(path, ' ');
+    path = trim(path);
+    const bool has_lower_case = std::ranges::any_of(method, [](char byte) { return byte >= 'a'; });
+    if (!is_token(method) || has_lower_case || method == "*" || !path.starts_with('/')) {
+      refuse(cmd, R"(should look like "GET /path", or "/path" for any method)");
+    }
+  }
+  segments = read_segments(cmd, path);
+
+  const bool takes_raw_body = (cmd.needs & needs_body) != 0;
+  binds_body = cmd.input != nullptr && leaves_input_unbound(cmd, segments) && !takes_raw_body;
+  reads_body = binds_body || takes_raw_body;
+  if (cmd.input != nullptr && cmd.input->kind != reflect::Kind::record && takes_raw_body) {
+    refuse(cmd, "takes the body both as http::Body and as JSON");
+  }
+  if ((cmd.needs & needs_reply_stream) != 0 && cmd.start == nullptr) {
+    refuse(cmd, "takes an http::ReplyStream, so its Cmd has to return gyre::Step<>");
+  }
+}
+
+}  // namespace gyre::http

@@ -1,0 +1,125 @@
+#include <cerrno>
+
+#include <gyre/core/loop.hpp>
+#include <gyre/net/connection.hpp>
+
+namespace gyre::net {
+namespace {
+
+constexpr Duration linger_time = std::chrono::seconds(5);
+constexpr Duration linger_time_when_stopping{500};
+
+class Lingering final : public Protocol {
+  std::size_t on_input(Connection& /*connection*/, std::span<char> bytes) override {
+    return bytes.size();
+  }
+  void on_shutdown(Connection& connection) override {
+    connection.set_timeout(linger_time_when_stopping);
+  }
+};
+
+constinit Lingering lingering;
+
+}  // namespace
+
+void Protocol::on_input_ended(Connection& connection) {
+  connection.close();
+}
+
+void Protocol::on_timeout(Connection& connection) {
+  connection.close();
+}
+
+void Protocol::on_shutdown(Connection& connection) {
+  connection.close();
+}
+
+Connection::Connection(Connections& owner, Descriptor socket, Protocol& protocol)
+    : Stream(owner.loop_, std::move(socket)), owner_(owner), protocol_(&protocol) {}
+
+// A later expiry leaves the timer alone; when it fires, it is set for the rest of the time.
+void Connection::set_timeout(Duration span) {
+  expiry_ = later(loop().now(), span);
+  if (!is_set() || expiry_ < due()) {
+    loop().set_timer(*this, expiry_);
+  }
+}
+
+void Connection::linger() {
+  set_protocol(lingering);
+  end_output();
+  resume_input();
+  set_timeout(owner_.is_shutting_down_ ? linger_time_when_stopping : linger_time);
+}
+
+void Connection::on_timer() {
+  if (expiry_ > loop().now()) {
+    loop().set_timer(*this, expiry_);
+  } else if (!is_waiting_on_reader() && is_open()) {
+    protocol_->on_timeout(*this);
+  }
+}
+
+// A slow reader is not an idle one. The kernel's send buffer can hide its progress for minutes, so
+// progress is measured in bytes acknowledged.
+bool Connection::is_waiting_on_reader() {
+  const std::size_t backlog = undelivered();
+  const auto delivered = static_cast<std::uint32_t>(sent_total() - (backlog - unsent()));
+  const bool has_moved = std::exchange(delivered_mark_, delivered) != delivered;
+  const bool was_delivering = std::exchange(was_delivering_, backlog > 0);
+  if (backlog == 0 && !was_delivering) {
+    return false;
+  }
+  if (backlog > 0 && was_delivering && !has_moved) {
+    abort(ETIMEDOUT);
+  } else {
+    set_timeout(owner_.stall_timeout_);
+  }
+  return true;
+}
+
+std::size_t Connection::on_input(std::span<char> bytes) {
+  return protocol_->on_input(*this, bytes);
+}
+
+void Connection::on_input_ended() {
+  protocol_->on_input_ended(*this);
+}
+
+void Connection::on_drained() {
+  protocol_->on_drained(*this);
+}
+
+void Connection::on_closed(int /*error*/) {
+  Connections& owner = owner_;
+  protocol_->on_closed(*this);
+  delete this;
+  --owner.size_;
+  owner.on_change_();
+}
+
+Connections::Connections(Loop& loop, Duration stall_timeout, std::function<void()> on_change)
+    : loop_(loop), stall_timeout_(stall_timeout), on_change_(std::move(on_change)) {}
+
+Connections::~Connections() {
+  while (Connection* connection = connections_.pop_front()) {
+    connection->protocol_->on_closed(*connection);
+    delete connection;
+  }
+}
+
+Connection& Connections::add(Descriptor socket, Protocol& protocol) {
+  auto* connection = new Connection(*this, std::move(socket), protocol);
+  connections_.push_back(*connection);
+  ++size_;
+  return *connection;
+}
+
+void Connections::shut_down() {
+  is_shutting_down_ = true;
+  for (Connection& connection : connections_) {
+    connection.protocol_->on_shutdown(connection);
+  }
+}
+
+}  // namespace gyre::net

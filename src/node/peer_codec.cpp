@@ -1,0 +1,133 @@
+#include "node/peer_codec.hpp"
+
+#include <bit>
+#include <cstring>
+#include <initializer_list>
+
+namespace gyre::node {
+namespace {
+
+static_assert(std::endian::native == std::endian::little);
+
+using Length = std::uint32_t;
+
+// A payload, and a call chain of the longest keys.
+constexpr std::size_t longest_frame = max_payload_size + (std::size_t{4} << 20);
+
+template <class Number>
+char* put(char* out, Number number) {
+  std::memcpy(out, &number, sizeof number);
+  return out + sizeof number;
+}
+
+void write_frame(Buffer& out, PeerFrame::Kind kind, std::uint64_t id,
+                 std::initializer_list<std::uint8_t> flags,
+                 std::initializer_list<std::string_view> texts) {
+  std::size_t size = sizeof kind + sizeof id + flags.size();
+  for (const std::string_view text : texts) {
+    size += sizeof(Length) + text.size();
+  }
+  char* cursor = out.prepare(sizeof(Length) + size);
+  cursor = put(put(put(cursor, static_cast<Length>(size)), kind), id);
+  for (const std::uint8_t flag : flags) {
+    cursor = put(cursor, flag);
+  }
+  for (const std::string_view text : texts) {
+    cursor = put(cursor, static_cast<Length>(text.size()));
+    cursor += text.copy(cursor, text.size());
+  }
+  out.commit(cursor);
+}
+
+// Past the end it gives zeros and empty texts, and remembers.
+class Reader {
+ public:
+  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+
+  template <class Number>
+  Number number() {
+    Number value{};
+    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
+    return value;
+  }
+  std::string_view text() { return take(number<Length>()); }
+  bool has_read_exactly_all() const { return rest_.empty() && !has_overrun_; }
+
+ private:
+  std::string_view take(std::size_t size) {
+    if (size > rest_.size()) {
+      has_overrun_ = true;
+      return {};
+    }
+    const std::string_view taken = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return taken;
+  }
+
+  std::string_view rest_;
+  bool has_overrun_ = false;
+};
+
+bool read_frame(Reader reader, PeerFrame& frame) {
+  frame.kind = reader.number<PeerFrame::Kind>();
+  frame.id = reader.number<std::uint64_t>();
+  if (frame.kind == PeerFrame::Kind::call) {
+    Call& call = frame.call;
+    call.mode = reader.number<CallMode>();
+    for (auto* text : {&call.type, &call.method, &call.key, &call.chain, &call.arguments}) {
+      *text = reader.text();
+    }
+    call.slot = slot_of(call.key);
+    return call.mode <= CallMode::erase && reader.has_read_exactly_all();
+  }
+  if (frame.kind == PeerFrame::Kind::outcome) {
+    frame.code = reader.number<Code>();
+    frame.was_found = reader.number<std::uint8_t>() != 0;
+    frame.field = reader.text();
+    frame.payload = reader.text();
+    return reader.has_read_exactly_all();
+  }
+  const bool is_greeting = frame.kind == PeerFrame::Kind::hello && frame.id == PeerFrame::greeting;
+  return (is_greeting || frame.kind == PeerFrame::Kind::cancel) && reader.has_read_exactly_all();
+}
+
+}  // namespace
+
+void write_hello(Buffer& out) {
+  write_frame(out, PeerFrame::Kind::hello, PeerFrame::greeting, {}, {});
+}
+
+void write_call(Buffer& out, std::uint64_t id, const Call& call) {
+  write_frame(out, PeerFrame::Kind::call, id, {std::to_underlying(call.mode)},
+              {call.type, call.method, call.key, call.chain, call.arguments});
+}
+
+void write_cancel(Buffer& out, std::uint64_t id) {
+  write_frame(out, PeerFrame::Kind::cancel, id, {}, {});
+}
+
+// Only an error's text can be too long here, since a reply is checked as it is written.
+void write_outcome(Buffer& out, std::uint64_t id, const Outcome& outcome) {
+  write_frame(out, PeerFrame::Kind::outcome, id,
+              {std::to_underlying(outcome.code), static_cast<std::uint8_t>(outcome.was_found)},
+              {std::string_view(outcome.field).substr(0, max_key_size),
+               outcome.payload.view().substr(0, max_payload_size)});
+}
+
+net::Decoded<PeerFrame> PeerDecoder::decode(std::span<char> input) {
+  const std::string_view bytes(input.data(), input.size());
+  if (bytes.size() < sizeof(Length)) {
+    return {};
+  }
+  const std::size_t size = Reader(bytes).number<Length>();
+  if (size <= longest_frame && bytes.size() < sizeof(Length) + size) {
+    return {};
+  }
+  if (size > longest_frame || !read_frame(Reader(bytes.substr(sizeof(Length), size)), frame_)) {
+    frame_.kind = PeerFrame::Kind::malformed;
+    return {bytes.size(), &frame_};
+  }
+  return {sizeof(Length) + size, &frame_};
+}
+
+}  // namespace gyre::node

@@ -1,0 +1,48 @@
+// The frames that workers exchange. Numbers are little-endian, and a text is its u32 length and
+// its bytes. A frame is its u32 length, a u8 kind, a u64 id, and then:
+//
+//   hello    nothing; the id is "gyre" and the protocol's u32 version. It opens a link.
+//   call     u8 mode, then the texts type, method, key, chain and arguments.
+//   cancel   nothing. It withdraws the call with that id, if that has not started.
+//   outcome  u8 code, u8 found, then the texts field and payload.
+#pragma once
+
+#include <cstdint>
+
+#include <gyre/net/codec.hpp>
+
+#include "app/call.hpp"
+
+namespace gyre::node {
+
+struct PeerFrame {
+  enum class Kind : std::uint8_t { hello = 1, call = 2, cancel = 3, outcome = 4, malformed = 255 };
+
+  static constexpr std::uint64_t version = 1;
+  static constexpr std::uint64_t greeting = 0x65'72'79'67 | (version << 32);
+
+  Kind kind = Kind::malformed;
+  std::uint64_t id = 0;
+  Call call;
+  Code code = Code::ok;
+  bool was_found = false;
+  std::string_view field;
+  std::string_view payload;
+};
+
+void write_hello(Buffer& out);
+void write_call(Buffer& out, std::uint64_t id, const Call& call);
+void write_cancel(Buffer& out, std::uint64_t id);
+void write_outcome(Buffer& out, std::uint64_t id, const Outcome& outcome);
+
+class PeerDecoder {
+ public:
+  using Message = PeerFrame;
+
+  net::Decoded<PeerFrame> decode(std::span<char> input);
+
+ private:
+  PeerFrame frame_;
+};
+
+}  // namespace gyre::node

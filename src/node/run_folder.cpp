@@ -1,0 +1,105 @@
+#include "node/run_folder.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <filesystem>
+
+#include <gyre/core/error.hpp>
+
+namespace gyre::node {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int open_flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW;
+
+[[noreturn]] void refuse(const std::string& state_dir, std::string_view problem) {
+  throw Error(Code::unavailable,
+              fmt::format("cannot use the state_dir {}: {}; set state_dir to a folder of your own",
+                          state_dir, problem));
+}
+
+}  // namespace
+
+std::string RunFolder::path_in(const std::string& state_dir) {
+  return fs::path(state_dir) / "gyre.run";
+}
+
+RunFolder RunFolder::claim(const std::string& state_dir) {
+  const std::string path = path_in(state_dir);
+  std::error_code problem;
+  fs::create_directories(state_dir, problem);
+  if (problem) {
+    refuse(state_dir, problem.message());
+  }
+  const bool exists = mkdir(path.c_str(), S_IRWXU) == 0 || errno == EEXIST;
+  Descriptor folder(exists ? open(path.c_str(), open_flags) : -1);
+  struct stat status{};
+  if (!folder || fstat(folder.number(), &status) < 0) {
+    refuse(state_dir, std::generic_category().message(errno));
+  }
+  if (status.st_uid != geteuid()) {
+    refuse(state_dir, "its gyre.run belongs to another user");
+  }
+  check_system_call(fchmod(folder.number(), S_IRWXU), "cannot protect " + path);
+  if (flock(folder.number(), LOCK_EX | LOCK_NB) < 0) {
+    if (errno != EWOULDBLOCK) {
+      refuse(state_dir, std::generic_category().message(errno));
+    }
+    throw Error(Code::conflict,
+                fmt::format("a service is already running with the state_dir {}; end it with "
+                            "`gyre stop`, or give this one another state_dir",
+                            state_dir));
+  }
+  RunFolder claimed(std::move(folder), path, getpid());
+  claimed.clear();
+  return claimed;
+}
+
+std::optional<RunFolder> RunFolder::find(const std::string& state_dir) {
+  const std::string path = path_in(state_dir);
+  Descriptor folder(open(path.c_str(), open_flags));
+  if (folder) {
+    return RunFolder(std::move(folder), path, 0);
+  }
+  if (errno == ENOENT) {
+    return std::nullopt;
+  }
+  throw Error(Code::permission_denied, system_failure("cannot open " + path, errno).message() +
+                                           "; run this as the user that runs the service");
+}
+
+Descriptor RunFolder::share() const {
+  return Descriptor(check_system_call(openat(folder_.number(), ".", open_flags), path_));
+}
+
+std::string RunFolder::short_path(const std::string& name) const {
+  return fmt::format("/proc/self/fd/{}/{}", folder_.number(), name);
+}
+
+std::string RunFolder::peer_socket(unsigned worker) const {
+  return short_path(fmt::format("{}-worker-{}.sock", master_, worker));
+}
+
+std::string RunFolder::module_copy(std::size_t index, const std::string& original) const {
+  return fmt::format("{}/{}-{}-{}", path_, master_, index, fs::path(original).filename().native());
+}
+
+void RunFolder::wait_until_unclaimed() const {
+  check_system_call(flock(folder_.number(), LOCK_SH), "cannot lock " + path_);
+  flock(folder_.number(), LOCK_UN);
+}
+
+void RunFolder::clear() const {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(short_path(""), ignored)) {
+    fs::remove(entry, ignored);
+  }
+}
+
+}  // namespace gyre::node

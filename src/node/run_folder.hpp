@@ -1,0 +1,54 @@
+// The folder `gyre.run` inside state_dir, which only its owner can enter. It holds what lasts as
+// long as one master: the lock, the sockets, and the copies of the modules.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+
+#include <gyre/core/descriptor.hpp>
+
+namespace gyre::node {
+
+class RunFolder {
+ public:
+  static std::string path_in(const std::string& state_dir);
+
+  /// For a master: creates, locks and empties the folder. Throws if another master has it.
+  static RunFolder claim(const std::string& state_dir);
+
+  /// For a command. Nothing if there is no such folder.
+  static std::optional<RunFolder> find(const std::string& state_dir);
+
+  /// For a worker, from the descriptor that `share` gave its master.
+  RunFolder(Descriptor folder, std::string path, pid_t master)
+      : folder_(std::move(folder)), path_(std::move(path)), master_(master) {}
+
+  const std::string& path() const { return path_; }
+
+  /// A descriptor of the folder that does not carry the lock.
+  Descriptor share() const;
+
+  std::string control_socket() const { return short_path("control.sock"); }
+
+  /// Named for the master too, so that the workers of one that has died cannot reach its heir's.
+  std::string peer_socket(unsigned worker) const;
+  std::string module_copy(std::size_t index, const std::string& original) const;
+
+  /// Blocks until no master has the folder.
+  void wait_until_unclaimed() const;
+
+  /// Removes every file.
+  void clear() const;
+
+ private:
+  /// A socket's path may have only 107 bytes, however deep state_dir is.
+  std::string short_path(const std::string& name) const;
+
+  Descriptor folder_;
+  std::string path_;
+  pid_t master_;
+};
+
+}  // namespace gyre::node

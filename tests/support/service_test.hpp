@@ -1,0 +1,54 @@
+// The fixture for tests that write a module, and run it in workers that share the test's loop.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include <gyre/http.hpp>
+
+#include "support/client.hpp"
+#include "support/loop_test.hpp"
+
+namespace gyre::node {
+class Worker;
+}
+
+namespace gyre::testing {
+
+class ServiceTest : public LoopTest {
+ protected:
+  ServiceTest();
+  ~ServiceTest() override;
+
+  /// Loads the module, with the text of a gyre.toml. Clients reach worker 0.
+  void start(void (*module)(App&), std::string_view settings = "", unsigned workers = 1);
+
+  /// The message with which the module is refused.
+  std::string refusal_of(void (*module)(App&), std::string_view settings = "");
+
+  Client connect(int receive_buffer = 0);
+  Reply get(std::string_view target) { return connect().get(target); }
+
+  /// A handle as a Cmd of that worker would have it.
+  template <class Handle>
+  Handle handle(unsigned index = 0) {
+    return App(runtime(index)).handle<Handle>();
+  }
+
+  /// The nth key that the worker owns.
+  std::string key_on(unsigned index, unsigned nth = 0) const;
+
+  node::Worker& worker(unsigned index = 0);
+  void destroy_worker(unsigned index);
+  std::size_t connection_count();
+  std::size_t session_count();
+
+ private:
+  struct Service;
+
+  Runtime& runtime(unsigned index);
+
+  std::unique_ptr<Service> service_;
+};
+
+}  // namespace gyre::testing

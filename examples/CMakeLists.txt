@@ -8,3 +8,4 @@ function(gyre_add_example name)
 endfunction()
 
 gyre_add_example(hello)
+gyre_add_example(carts)

@@ -24,9 +24,6 @@ target_link_options(gyre PRIVATE ${optimise_across_files} LINKER:-Bsymbolic-func
 
 function(gyre_add_folder folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  if(NOT sources)
-    return()
-  endif()
   add_library(gyre_${folder} OBJECT ${sources})
   target_include_directories(gyre_${folder} PRIVATE ${PROJECT_SOURCE_DIR}/include .)
   target_compile_options(gyre_${folder} PRIVATE

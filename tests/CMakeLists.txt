@@ -9,14 +9,15 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC gyre::gyre fmt::fmt GTest::gtest GTest::gmock)
+set(GYRE_DATA_FOLDER ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH
+  "Real data, for the tests that are skipped without it")
+target_compile_definitions(test_support PUBLIC
+  GYRE_BUILD_FOLDER="${PROJECT_BINARY_DIR}" GYRE_DATA_FOLDER="${GYRE_DATA_FOLDER}")
 
 # Builds <folder>/*_test.cpp into one program. With ON_EACH_BACKEND, each test runs twice.
 function(gyre_add_tests folder)
   cmake_parse_arguments(PARSE_ARGV 1 tests ON_EACH_BACKEND "" "")
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
-  if(NOT sources)
-    return()
-  endif()
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE test_support)
   if(tests_ON_EACH_BACKEND)
@@ -39,3 +40,19 @@ gyre_add_tests(node)
 
 find_package(hwy REQUIRED)
 target_link_libraries(http_tests PRIVATE hwy::hwy)
+
+gyre_add_tests(system ON_EACH_BACKEND)
+gyre_add_module(faulty system/modules/faulty.cpp)
+gyre_add_module(unlisted system/modules/unlisted.cpp)
+add_library(low_memory MODULE system/modules/low_memory.cpp)
+set_target_properties(low_memory PROPERTIES PREFIX "")
+# It is preloaded, and so runs before the sanitizers' runtime is ready.
+target_compile_options(low_memory PRIVATE -fno-sanitize=all)
+add_dependencies(system_tests programs faulty unlisted low_memory)
+
+if(NOT GYRE_SANITIZE)
+  add_subdirectory(compile)
+  add_test(NAME system.install
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/install_test.sh
+            ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+endif()

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -56,7 +57,8 @@ std::optional<std::string> ask_master(const RunFolder& folder, std::string_view 
 
   std::string answer;
   std::array<char, 4096> piece{};
-  while (const ssize_t size = recv(socket.number(), piece.data(), piece.size(), 0)) {
+  while (const ssize_t size =
+             TEMP_FAILURE_RETRY(recv(socket.number(), piece.data(), piece.size(), 0))) {
     if (size < 0 && errno == ECONNRESET) {
       return std::nullopt;
     }

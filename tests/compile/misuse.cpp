@@ -1,0 +1,47 @@
+// Mistakes that have to be stopped by the compiler, with advice. Each test defines one MISTAKE and
+// expects the text that follows it in the first error. With none defined, this compiles.
+
+#include <gyre/gyre.hpp>
+
+struct Input {
+  int number;
+};
+
+struct Box {
+  void fill(int& /*target*/) {}
+  void put(int /*number*/) {}
+};
+
+struct Pointing {
+  const char* text;
+};
+
+gyre::Step<int> count() {
+  co_return 1;
+}
+
+gyre::Step<> misuse([[maybe_unused]] gyre::App& app) {
+  gyre::Scope scope;
+#if MISTAKE == 1  // Pass spawn the function and its arguments
+  scope.spawn([text = std::string("dangles")]() -> gyre::Step<> { co_return; }());
+#elif MISTAKE == 2   // Put a Cmd's inputs in a struct
+  app.cmd("GET /{id}", [](std::string id) { return id; });
+#elif MISTAKE == 3   // Give a Cmd one input struct
+  app.cmd("GET /", [](Input, Input) {});
+#elif MISTAKE == 4   // Give a Cmd exactly one operator
+  app.cmd("GET /", [](auto) {});
+#elif MISTAKE == 5   // Make a handle a member
+  app.cmd("GET /", [](gyre::Sessions<Box>) {});
+#elif MISTAKE == 6   // Take a Session method's parameters by value
+  app.session<Box, &Box::fill>();
+#elif MISTAKE == 7   // Use a type that owns its data
+  app.session<Pointing>();
+#elif MISTAKE == 8   // the arguments that the method takes
+  co_await app.session<Box>()["key"].call<&Box::put>("text");
+#elif MISTAKE == 9   // a Step does nothing until it is awaited
+  count();
+#elif MISTAKE == 10  // Steps with one result type
+  co_await gyre::any(count(), gyre::yield());
+#endif
+  co_await scope.join();
+}

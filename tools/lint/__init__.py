@@ -1,0 +1,1 @@
+"""The checks behind `./dev lint`. Each yields one message for each fault that it finds."""

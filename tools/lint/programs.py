@@ -1,0 +1,34 @@
+"""The checks that are one run of another program."""
+
+import subprocess
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from .tree import BUILD, is_cpp, is_shell, project_files
+
+
+def complaints(command: Sequence[str], files: Sequence[Path]) -> Iterator[str]:
+    """What the program printed about the files, if it failed."""
+    if files:
+        result = subprocess.run([*command, *files], capture_output=True, text=True)
+        if result.returncode != 0:
+            yield (result.stdout + result.stderr).strip() or f"{command[0]} failed"
+
+
+def check_format(files: Sequence[Path], fix: bool) -> Iterator[str]:
+    mode = ["-i"] if fix else ["--dry-run", "--Werror"]
+    yield from complaints(["clang-format-19", *mode], list(filter(is_cpp, files)))
+
+
+def check_shell(files: Sequence[Path]) -> Iterator[str]:
+    yield from complaints(["shellcheck"], list(filter(is_shell, files)))
+
+
+def check_python(files: Sequence[Path]) -> Iterator[str]:
+    scripts = [path for path in files if path.suffix == ".py"]
+    yield from complaints(["/usr/bin/python3", "-m", "flake8", "--max-line-length=100"], scripts)
+    if scripts:
+        # A change to one file's types can break any other.
+        everything = [path for path in project_files() if path.suffix == ".py"]
+        mypy = ["/usr/bin/python3", "-m", "mypy", "--strict", f"--cache-dir={BUILD}/lint/mypy"]
+        yield from complaints(mypy, everything)

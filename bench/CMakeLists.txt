@@ -1,3 +1,28 @@
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/service/CMakeLists.txt)
   add_subdirectory(service)
 endif()
+
+# The instruments and peers. None links libgyre, so a change to Gyre cannot move the yardstick.
+find_package(Boost 1.81 REQUIRED CONFIG)
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(liburing REQUIRED IMPORTED_TARGET liburing>=2.3)
+
+add_custom_target(bench_programs)
+
+# Builds <folder>/*.cpp into bench/bin/<folder>, as part of `bench_programs` only.
+function(gyre_add_bench_program folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(bench_${folder} EXCLUDE_FROM_ALL ${sources})
+  target_include_directories(bench_${folder} PRIVATE .)
+  target_link_libraries(bench_${folder} PRIVATE ${ARGN})
+  set_target_properties(bench_${folder} PROPERTIES
+    OUTPUT_NAME ${folder}
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/bin)
+  add_dependencies(bench_programs bench_${folder})
+endfunction()
+
+gyre_add_bench_program(load CLI11::CLI11 fmt::fmt)
+gyre_add_bench_program(floor PkgConfig::liburing)
+gyre_add_bench_program(beast Boost::headers)

@@ -1,0 +1,62 @@
+"""What a row is, and how its contenders take turns."""
+
+import statistics
+import sys
+from dataclasses import dataclass
+
+from .measures import Measure, Sample
+from .settings import BenchError, Settings
+
+
+@dataclass(frozen=True)
+class Target:
+    """At most `limit` times the baseline's cost; with no baseline, `limit` in the row's unit."""
+
+    contender: str
+    limit: float
+    baseline: str | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    title: str
+    unit: str
+    contenders: dict[str, Measure]  # the others are shown as multiples of the first
+    targets: tuple[Target, ...]
+
+
+@dataclass(frozen=True)
+class Result:
+    row: Row
+    samples: dict[str, list[Sample]]  # one for each round, of each contender that never failed
+    failed: set[str]
+
+    def figure(self, contender: str, baseline: str | None = None) -> float | None:
+        """The median cost, or the median of each round's ratio, which cancels a machine's drift."""
+        costs = self.by_round(contender, baseline)
+        return statistics.median(costs) if costs else None
+
+    def by_round(self, contender: str, baseline: str | None = None) -> list[float]:
+        own = self.samples.get(contender, [])
+        if baseline is None:
+            return [sample.cost for sample in own]
+        pairs = zip(own, self.samples.get(baseline, []))
+        return [sample.cost / other.cost for sample, other in pairs if other.cost > 0]
+
+
+def run_row(row: Row, settings: Settings) -> Result:
+    result = Result(row, {name: [] for name in row.contenders}, set())
+    for number in range(1, settings.rounds + 1):
+        # Turning the order round each time gives no contender the benefit of a steady drift.
+        for name in list(result.samples)[:: 1 if number % 2 else -1]:
+            try:
+                sample = row.contenders[name](settings)
+                result.samples[name].append(sample)
+                progress = f"{sample.cost:.3f} {row.unit}"
+            except BenchError as error:
+                del result.samples[name]
+                result.failed.add(name)
+                progress = f"FAILED: {error}"
+            print(f"{row.name} {number}/{settings.rounds}, {name}: {progress}", file=sys.stderr)
+    return result

@@ -1,0 +1,58 @@
+"""Runs a contender on a free loopback port for the length of one measurement."""
+
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from .load import holding
+from .process import pinned
+from .servers import HOST, Server, Site
+from .settings import BenchError, Settings
+
+SECONDS_TO_START = 15
+
+
+@dataclass(frozen=True)
+class Running:
+    pid: int
+    address: str
+
+
+def free_port() -> int:
+    with socket.socket() as probe:
+        probe.bind((HOST, 0))
+        return int(probe.getsockname()[1])
+
+
+def await_answer(process: "subprocess.Popen[str]", site: Site) -> None:
+    deadline = time.monotonic() + SECONDS_TO_START
+    while process.poll() is None:
+        try:
+            with holding(site.address, 1, site.settings):
+                return
+        except BenchError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+    raise BenchError(f"the server exited with status {process.returncode}")
+
+
+@contextmanager
+def serving(server: Server, settings: Settings) -> Iterator[Running]:
+    with tempfile.TemporaryDirectory(prefix="gyre-bench-") as name:
+        site = Site(Path(name), free_port(), settings)
+        # A peer that is started by root reads its files as another user.
+        site.folder.chmod(0o711)
+        log_path = site.folder / "server.log"
+        with log_path.open("wb") as log, pinned(server(site), settings.server_core, log) as process:
+            try:
+                await_answer(process, site)
+                yield Running(process.pid, site.address)
+            except BenchError as error:
+                last_words = log_path.read_text(errors="replace")[-2000:]
+                raise BenchError(f"{error}\n{last_words}".strip()) from error

@@ -1,0 +1,59 @@
+// One client connection: sends a batch of requests, then collects and checks their replies.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "load/reply_reader.hpp"
+#include "load/script.hpp"
+#include "wire/socket.hpp"
+
+namespace bench {
+
+/// What all the connections of a run share.
+struct Conversation {
+  LoopbackAddress server;
+  Script& script;
+  bool reconnects = false;  ///< The server must close the connection after each reply.
+  ReplyReader reader;
+  std::vector<char> scratch = std::vector<char>(std::size_t{64} * 1024);
+};
+
+class Connection {
+ public:
+  explicit Connection(Conversation& conversation) : conversation_(conversation) {}
+
+  /// Starts a batch of `count` requests, connecting first if need be.
+  void begin(std::size_t count);
+
+  /// Does what can be done without waiting. Returns whether the batch is over.
+  bool advance();
+
+  /// Throws if the server has closed the connection or sent anything since the last batch.
+  void check_quiet();
+
+ private:
+  enum class State : std::uint8_t { idle, sending, receiving, awaiting_close };
+
+  void open();
+  void send_requests();
+  void receive_replies();
+  void await_close();
+
+  /// Nothing if the socket would block; empty at its end. Valid until any connection next reads.
+  std::optional<std::string_view> read();
+
+  Conversation& conversation_;
+  Descriptor socket_;
+  State state_ = State::idle;
+  std::string unsent_;
+  std::string partial_reply_;
+  std::vector<std::size_t> tickets_;
+  std::size_t answered_ = 0;
+};
+
+}  // namespace bench

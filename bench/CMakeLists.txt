@@ -1,6 +1,4 @@
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/service/CMakeLists.txt)
-  add_subdirectory(service)
-endif()
+add_subdirectory(service)
 
 # The instruments and peers. None links libgyre, so a change to Gyre cannot move the yardstick.
 find_package(Boost 1.81 REQUIRED CONFIG)

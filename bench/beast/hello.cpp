@@ -1,4 +1,4 @@
-// A greeting and a page-hit counter on Boost.Beast: the yardstick for compiling examples/hello.
+// A page-hit counter on Boost.Beast: the yardstick for compiling examples/hello.
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/detached.hpp>
 #include <boost/asio/io_context.hpp>
@@ -27,13 +27,8 @@ asio::awaitable<void> serve(tcp::socket socket, Hits& hits) {
     keep_alive = request.keep_alive();
 
     http::response<http::string_body> reply(http::status::ok, request.version());
-    if (request.target() == "/") {
-      reply.set(http::field::content_type, "text/plain; charset=utf-8");
-      reply.body() = "Hello, World!";
-    } else {
-      reply.set(http::field::content_type, "application/json");
-      reply.body() = R"({"hits":)" + std::to_string(++hits[request.target()]) + "}";
-    }
+    reply.set(http::field::content_type, "application/json");
+    reply.body() = R"({"hits":)" + std::to_string(++hits[request.target()]) + "}";
     reply.keep_alive(keep_alive);
     reply.prepare_payload();
     co_await http::async_write(socket, reply, asio::use_awaitable);

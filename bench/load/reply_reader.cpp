@@ -1,9 +1,9 @@
 #include "load/reply_reader.hpp"
 
 #include <fmt/core.h>
-#include <strings.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <stdexcept>
 
@@ -19,7 +19,8 @@ constexpr std::size_t largest_head = 8192;
 }
 
 bool is_named(std::string_view line, std::string_view name) {
-  return line.size() >= name.size() && strncasecmp(line.data(), name.data(), name.size()) == 0;
+  return std::ranges::equal(line.substr(0, name.size()), name, {},
+                            [](unsigned char letter) { return std::tolower(letter); });
 }
 
 std::size_t body_size_of(std::string_view head) {

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <memory>
 
 #include <gyre/core/io_handle.hpp>
@@ -42,9 +43,14 @@ class Backend {
   virtual void watch(IoHandle& handle, Readiness readiness) = 0;
 
  protected:
-  static int send_flags(bool is_last) {
-    return MSG_DONTWAIT | MSG_NOSIGNAL | (is_last ? MSG_MORE : 0);
+  static constexpr int send_flags = MSG_DONTWAIT | MSG_NOSIGNAL;
+
+  static void send_now(IoHandle& handle, Buffer bytes, bool is_last) {
+    const ssize_t sent = ::send(handle.descriptor(), bytes.data(), send_size(bytes),
+                                send_flags | (is_last ? MSG_MORE : 0));
+    handle.on_sent(sent < 0 ? -errno : static_cast<int>(sent), std::move(bytes));
   }
+
   static std::size_t send_size(const Buffer& bytes) {
     return std::min(bytes.size(), std::size_t{1} << 30);
   }

@@ -69,9 +69,7 @@ class EpollBackend final : public Backend {
   }
 
   void send(IoHandle& handle, Buffer bytes, bool is_last) override {
-    const auto sent =
-        ::send(handle.descriptor(), bytes.data(), send_size(bytes), send_flags(is_last));
-    handle.on_sent(sent < 0 ? -errno : static_cast<int>(sent), std::move(bytes));
+    send_now(handle, std::move(bytes), is_last);
   }
 
   void watch(IoHandle& handle, Readiness readiness) override {

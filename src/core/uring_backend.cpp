@@ -73,6 +73,11 @@ class UringBackend final : public Backend {
   }
 
   void send(IoHandle& handle, Buffer bytes, bool is_last) override {
+    // Knowing the result at once lets the close go out with this turn's entries.
+    if (is_last) {
+      send_now(handle, std::move(bytes), true);
+      return;
+    }
     if (free_sends_.empty()) {
       free_sends_.push_back(static_cast<std::uint32_t>(sends_.size()));
       sends_.emplace_back();
@@ -80,8 +85,7 @@ class UringBackend final : public Backend {
     const std::uint32_t index = free_sends_.back();
     free_sends_.pop_back();
     io_uring_sqe* entry = ring_.next_entry();
-    io_uring_prep_send(entry, handle.descriptor(), bytes.data(), send_size(bytes),
-                       send_flags(is_last));
+    io_uring_prep_send(entry, handle.descriptor(), bytes.data(), send_size(bytes), send_flags);
     entry->user_data = tag(Operation::send, {index, 0});
     sends_[index] = {handles_.ticket(handle), std::move(bytes)};
   }

@@ -1,6 +1,7 @@
 #include "node/dispatcher.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include <gyre/net/listen.hpp>
 
@@ -45,7 +46,11 @@ void Dispatcher::reconsider() {
 }
 
 void Dispatcher::on_turn() {
+  const std::size_t batch_size = waiting_.size();
   pass_waiting();
+  if (batch_size > 0) {
+    let_clients_gather(batch_size);
+  }
   const bool has_taker = std::ranges::any_of(children_, &Child::can_take_connections);
   for (std::size_t index = 0; index < acceptors_.size(); ++index) {
     const bool is_attended = is_shared_ && children_[index].state() == Child::State::serving;
@@ -54,6 +59,26 @@ void Dispatcher::on_turn() {
     } else {
       acceptors_[index].pause();
     }
+  }
+}
+
+// Waking the master and then a worker for each connection costs a quarter as much again as serving
+// it. So while clients come thousands a second, the master naps briefly between batches. When naps
+// keep gathering no second client, as with one that connects in a loop, it gives them up for a
+// while.
+void Dispatcher::let_clients_gather(std::size_t last_batch_size) {
+  using namespace std::chrono_literals;
+  constexpr unsigned most_idle_naps = 8;
+  const TimePoint now = loop_.now();
+  idle_naps_ = last_batch_size > 1 ? 0 : idle_naps_;
+  if (now - std::exchange(last_batch_at_, now) > 500us || now < no_nap_before_) {
+    return;
+  }
+  if (++idle_naps_ > most_idle_naps) {
+    idle_naps_ = 0;
+    no_nap_before_ = now + 20ms;
+  } else {
+    std::this_thread::sleep_for(50us);
   }
 }
 

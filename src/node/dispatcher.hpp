@@ -35,6 +35,7 @@ class Dispatcher : private Task {
  private:
   void on_turn() override;
   void pass_waiting();
+  void let_clients_gather(std::size_t last_batch_size);
 
   Loop& loop_;
   std::deque<Child>& children_;
@@ -42,6 +43,9 @@ class Dispatcher : private Task {
   net::Address address_;
   std::deque<Acceptor> acceptors_;
   std::vector<Descriptor> waiting_;
+  TimePoint last_batch_at_;
+  TimePoint no_nap_before_;
+  unsigned idle_naps_ = 0;
 };
 
 }  // namespace gyre::node

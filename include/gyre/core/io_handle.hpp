@@ -32,6 +32,7 @@ class IoHandle : protected Task {
   void close_descriptor();
 
  private:
+  friend class Backend;
   friend class EpollBackend;
   friend class UringBackend;
 

@@ -9,3 +9,10 @@ endfunction()
 
 gyre_add_example(hello)
 gyre_add_example(carts)
+
+# This one has a main of its own.
+add_executable(patterns patterns/main.cpp)
+target_link_libraries(patterns PRIVATE gyre::gyre)
+set_target_properties(patterns PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/patterns)
+add_dependencies(programs patterns)

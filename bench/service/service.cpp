@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <gyre/blocking.hpp>
 #include <gyre/http.hpp>
 
 namespace {
@@ -54,11 +55,29 @@ gyre::Step<std::string> wait(Pause pause) {
   co_return "ok";
 }
 
+// Not the wall clock, by which a thread that is often put aside would do less work.
+std::chrono::nanoseconds processor_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
 const char* spin(Pause pause) {
-  const gyre::TimePoint end = gyre::Clock::now() + gyre::Duration(pause.ms);
-  while (gyre::Clock::now() < end) {
+  const auto end = processor_time() + gyre::Duration(pause.ms);
+  while (processor_time() < end) {
   }
   return "ok";
+}
+
+struct Download {
+  std::uint32_t bytes;
+};
+
+gyre::Step<> send_zeros(Download download, gyre::http::ReplyStream out) {
+  static const std::string piece(std::size_t{128} * 1024, '0');
+  for (std::size_t sent = 0; sent < download.bytes; sent += piece.size()) {
+    co_await out.write(std::string_view(piece).substr(0, download.bytes - sent));
+  }
 }
 
 }  // namespace
@@ -69,6 +88,8 @@ void gyre_module(gyre::App& app) {
   app.cmd("/echo", [](gyre::http::Body body) { return body.bytes; });
   app.cmd("GET /sleep", wait);
   app.cmd("GET /spin", spin);
+  app.cmd("GET /offload", [](Pause pause) { return gyre::offload(spin, pause); });
+  app.cmd("GET /download", send_zeros);
   app.cmd("GET /worker", [] { return std::to_string(getpid()); });
   app.cmd("GET /version", [] { return std::to_string(SERVICE_VERSION); });
 

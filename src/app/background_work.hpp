@@ -18,6 +18,8 @@ class BackgroundWork {
   void start();
 
   void cancel_daemons() { daemons_.cancel(); }
+  /// Work that is adopted later, as by a Session's `on_idle`, still runs.
+  void cancel_finite() { finite_.cancel_present(); }
   std::size_t size() const { return finite_.size() + daemons_.size(); }
 
  private:

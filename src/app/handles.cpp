@@ -27,6 +27,10 @@ void App::add_cmd(Cmd cmd) {
   runtime_.add_cmd(std::move(cmd));
 }
 
+void detail::add_protocol(Runtime& runtime, std::string_view name, OwnProtocol protocol) {
+  runtime.add_protocol(name, std::move(protocol));
+}
+
 void App::add_session(const SessionType& type, std::initializer_list<SessionMethod> methods,
                       const SessionOptions& options) {
   runtime_.add_session(type, methods, options);

@@ -42,9 +42,22 @@ void Runtime::check_requirements() const {
   }
 }
 
-void Runtime::bind_cmds(Binding& binding) const {
-  for (const Cmd& cmd : cmds_) {
-    binding.bind(cmd);
+void Runtime::add_cmd(Cmd cmd) {
+  const std::string_view family = cmd.protocol == "http" ? "http" : Incoming::family;
+  for (const std::string_view used : cmd.families) {
+    if (used != family) {
+      throw Error(Code::internal,
+                  fmt::format(R"(the Cmd "{}" of the protocol {} takes or returns a type that is )"
+                              "only for {}",
+                              cmd.route, cmd.protocol, used));
+    }
+  }
+  cmds_.push_back(std::move(cmd));
+}
+
+void Runtime::add_protocol(std::string_view name, OwnProtocol protocol) {
+  if (name == "http" || !protocols_.emplace(name, std::move(protocol)).second) {
+    throw Error(Code::internal, fmt::format("there is a protocol called {} already", name));
   }
 }
 
@@ -76,17 +89,16 @@ void Runtime::require(std::string_view session_type, std::string_view method) {
 }
 
 const void* Runtime::settings(std::string_view name, const reflect::Type& type, Erased (*make)()) {
-  auto found = settings_.find({name, &type});
+  auto found = settings_.find({std::string(name), &type});
   if (found == settings_.end()) {
     if (name.empty()) {
       throw Error(Code::internal, R"(name the table: app.handle<gyre::Settings<T>>("name"))");
     }
-    LoadedSettings loaded{std::make_unique<std::string>(name), make()};
-    document_.read(fmt::format("settings.{}", name), type, loaded.value.get());
-    const SettingsKey key{*loaded.name, &type};
-    found = settings_.emplace(key, std::move(loaded)).first;
+    Erased value = make();
+    document_.read(fmt::format("settings.{}", name), type, value.get());
+    found = settings_.emplace(std::pair(name, &type), std::move(value)).first;
   }
-  return found->second.value.get();
+  return found->second.get();
 }
 
 }  // namespace gyre

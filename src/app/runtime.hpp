@@ -6,10 +6,10 @@
 #include <map>
 #include <memory>
 
+#include <gyre/app/protocols.hpp>
 #include <gyre/reflect/document.hpp>
 
 #include "app/background_work.hpp"
-#include "app/binding.hpp"
 #include "app/call.hpp"
 #include "app/module.hpp"
 
@@ -30,8 +30,9 @@ class Runtime {
           const Options& options);
   ~Runtime();
 
-  void bind_cmds(Binding& binding) const;
   const std::deque<Cmd>& cmds() const { return cmds_; }
+
+  const std::map<std::string, OwnProtocol, std::less<>>& protocols() const { return protocols_; }
 
   /// Without a transport, every Session is local.
   void set_transport(Transport* transport) { transport_ = transport; }
@@ -44,20 +45,14 @@ class Runtime {
   unsigned worker_index() const { return worker_index_; }
 
   // For App and the handles.
-  void add_cmd(Cmd cmd) { cmds_.push_back(std::move(cmd)); }
+  void add_cmd(Cmd cmd);
+  void add_protocol(std::string_view name, OwnProtocol protocol);
   void add_session(const SessionType& type, std::vector<SessionMethod> methods,
                    SessionOptions options);
   void require(std::string_view session_type, std::string_view method);
   const void* settings(std::string_view name, const reflect::Type& type, Erased (*make)());
 
  private:
-  // The name is a view of the entry's own copy, so a look-up allocates nothing.
-  using SettingsKey = std::pair<std::string_view, const reflect::Type*>;
-  struct LoadedSettings {
-    std::unique_ptr<std::string> name;
-    Erased value;
-  };
-
   void install(const Module& module);
   void check_requirements() const;
 
@@ -67,8 +62,9 @@ class Runtime {
   unsigned worker_index_;
   Transport* transport_ = nullptr;
   std::vector<Module::Requirement> requirements_;
-  std::map<SettingsKey, LoadedSettings> settings_;
+  std::map<std::pair<std::string, const reflect::Type*>, Erased> settings_;
   std::deque<Cmd> cmds_;
+  std::map<std::string, OwnProtocol, std::less<>> protocols_;
   std::unique_ptr<SessionHost> sessions_;
   BackgroundWork background_;
 };

@@ -12,8 +12,11 @@
 namespace gyre {
 namespace {
 
-// Measuring a large state on every call would make each call cost as much as the state.
-constexpr std::size_t values_measured_per_call = 16;
+// Measuring a large state after every call would make each call cost as much as the state. So it is
+// measured once its methods have run for a few times as long as that takes, which also bounds how
+// far it can have grown meanwhile.
+constexpr std::size_t values_measured_freely = 16;
+constexpr std::chrono::nanoseconds work_per_value_measured{20};
 
 // The allocator's headers, and the entry in the table.
 constexpr std::size_t overhead_per_allocation = 48;
@@ -39,10 +42,11 @@ class Session::Alarm final : private Timer, private Caller {
     return sizeof(Alarm) + (2 * (name_.size() + overhead_per_allocation)) + arguments_.size();
   }
 
-  // Outside the mailbox's bound, since nobody could retry; each timer has one call at most.
   void on_timer() override {
     if (!host().is_closing()) {
-      session_.enqueue({.arguments = arguments_}, &method_)->report_to(*this);
+      SessionJob* job = session_.enqueue({.arguments = arguments_}, &method_);
+      job->is_from_timer = true;
+      job->report_to(*this);
     }
   }
 
@@ -108,7 +112,7 @@ HeldCall* Session::submit(const Call& call, const SessionMethod* method, Outcome
   return nullptr;
 }
 
-HeldCall* Session::enqueue(const Call& call, const SessionMethod* method) {
+SessionJob* Session::enqueue(const Call& call, const SessionMethod* method) {
   auto* job = new SessionJob(*this, method, call);
   mailbox_.push_back(*job);
   ++waiting_count_;
@@ -160,12 +164,13 @@ bool Session::advance() {
     finish_first(Outcome::absent());
   } else if (job.mode() == CallMode::erase) {
     if (!running_.empty()) {
+      cancel_running();
       return false;
     }
     finish_first({});
     drop_object();
   } else if (Outcome refused = object_ ? refusal(*job.method()) : create();
-             refused.code != Code::ok) {
+             refused.code != Code::ok && !job.is_from_timer) {
     finish_first(std::move(refused));
   } else if (std::exchange(is_new_, false) && kind_.type().on_load) {
     start_hook(kind_.type().on_load, job.chain());
@@ -210,6 +215,7 @@ Outcome Session::create() {
 Outcome Session::run_now(const SessionMethod& method, std::string_view arguments) {
   Outcome outcome = object_ ? refusal(method) : create();
   if (outcome.code == Code::ok) {
+    before_method();
     outcome = run_method(method, object_.get(), arguments);
     after_method(method);
   }
@@ -222,6 +228,7 @@ Outcome Session::run_now(const SessionMethod& method, std::string_view arguments
 void Session::start(SessionJob& job) {
   is_held_ = !job.method()->interleaves;
   running_.push_back(job);
+  before_method();
   job.begin(object_.get());
 }
 
@@ -233,13 +240,15 @@ void Session::on_job_finished(SessionJob& job, Outcome outcome) {
   const SessionMethod& method = *job.method();
   const bool has_failed = outcome.code != Code::ok;
   is_held_ = is_held_ && method.interleaves;
+  job.Link<SessionJob>::unlink();
   after_method(method);
   schedule();
-  if (&method == &kind_.type().on_load && has_failed) {
+  if (&method == &kind_.type().on_load && (has_failed || ending_ == Ending::erase)) {
     // The call that needed the Session hears why there is none. The next one tries again.
     drop_object();
     if (!mailbox_.empty() && mailbox_.front().mode() == CallMode::create) {
-      finish_first(std::exchange(outcome, {}));
+      finish_first(has_failed ? std::exchange(outcome, {})
+                              : Outcome::failure(Code::not_found, "there is no such thing"));
     }
   } else if (&method == &kind_.type().on_idle && (!has_failed || kind_.host().is_closing())) {
     // After a failure the state stays, since the hook may have been there to save it.
@@ -248,18 +257,35 @@ void Session::on_job_finished(SessionJob& job, Outcome outcome) {
   job.finish(std::move(outcome));
 }
 
+void Session::before_method() {
+  if (work_until_measure_.count() > 0) {
+    last_used_ = kind_.host().loop().read_clock();
+  }
+}
+
 void Session::after_method(const SessionMethod& method) {
-  last_used_ = kind_.host().loop().now();
-  if (!kind_.can_grow() || method.is_const) {
-    return;
+  Loop& loop = kind_.host().loop();
+  const bool may_have_grown = kind_.can_grow() && !method.is_const;
+  if (may_have_grown && work_until_measure_.count() > 0) {
+    work_until_measure_ -= loop.read_clock() - last_used_;
   }
-  if (calls_until_measure_ > 0) {
-    --calls_until_measure_;
-    return;
+  last_used_ = loop.now();
+  if (may_have_grown && work_until_measure_.count() <= 0) {
+    const reflect::Footprint footprint = reflect::measure(*kind_.type().state, object_.get());
+    const std::size_t dear = footprint.visited > values_measured_freely ? footprint.visited : 0;
+    work_until_measure_ = work_per_value_measured * dear;
+    charge(footprint.bytes);
   }
-  const reflect::Footprint footprint = reflect::measure(*kind_.type().state, object_.get());
-  calls_until_measure_ = static_cast<std::uint32_t>(footprint.visited / values_measured_per_call);
-  charge(footprint.bytes);
+  if (ending_ == Ending::erase) {
+    cancel_running();
+  }
+}
+
+// An interleaved method may be waiting for a call that is behind the erase.
+void Session::cancel_running() {
+  for (SessionJob& job : running_) {
+    job.cancel(Code::cancelled);
+  }
 }
 
 void Session::charge(std::size_t heap_bytes) {
@@ -295,7 +321,7 @@ void Session::drop_object() {
   alarms_.reset();
   Timer::cancel_timer();
   ending_ = Ending::none;
-  calls_until_measure_ = 0;
+  work_until_measure_ = {};
 }
 
 void Session::set_timer(const std::string& name, std::string_view method, const Buffer& arguments,

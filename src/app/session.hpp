@@ -52,7 +52,7 @@ class Session final : private Task, private Timer {
   void on_timer() override;
 
   bool is_busy() const { return !running_.empty() || !mailbox_.empty(); }
-  HeldCall* enqueue(const Call& call, const SessionMethod* method);
+  SessionJob* enqueue(const Call& call, const SessionMethod* method);
   bool advance();
   Outcome refusal(const SessionMethod& method) const;
   Outcome create();
@@ -60,7 +60,9 @@ class Session final : private Task, private Timer {
   void start(SessionJob& job);
   void start_hook(const SessionMethod& hook, std::string_view chain);
   void finish_first(Outcome outcome);
+  void before_method();
   void after_method(const SessionMethod& method);
+  void cancel_running();
   void drop_object();
   void charge(std::size_t heap_bytes);
 
@@ -72,8 +74,8 @@ class Session final : private Task, private Timer {
   std::unique_ptr<std::map<std::string, Alarm>> alarms_;
   TimePoint last_used_;
   std::size_t charged_bytes_ = 0;
+  std::chrono::nanoseconds work_until_measure_{0};
   std::uint32_t waiting_count_ = 0;
-  std::uint32_t calls_until_measure_ = 0;
   Slot slot_;
   bool is_new_ = false;   // and has yet to run on_load
   bool is_held_ = false;  // by a running method that does not interleave

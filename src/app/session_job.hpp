@@ -24,6 +24,11 @@ class SessionJob final : public HeldCall,
   std::string_view arguments() const { return arguments_; }
   std::string_view chain() const { return chain_; }
 
+  using Context::cancel;
+
+  /// A timer's call is exempt from the bounds, since nobody could retry it.
+  bool is_from_timer = false;
+
   /// Runs the method on `object`, and tells the Session when it has ended, which may be at once.
   void begin(void* object);
 

@@ -39,6 +39,10 @@ std::optional<Reached> ask(const Options& options, std::string_view command) {
   return std::nullopt;
 }
 
+void print_listener(std::string_view address, std::string_view protocol, bool has_tls) {
+  fmt::print("  Listener  {} for {}{}\n", address, protocol, has_tls ? " over TLS" : "");
+}
+
 template <class Enum>
 std::string word_for(Enum value) {
   return from_json<std::string>(to_json(value));
@@ -60,17 +64,22 @@ int check(const Options& options) {
   for (const Path& path : settings.modules) {
     modules.emplace_back(path.text, path.text);
   }
-  Loop loop({.io = settings.io});
-  node::Worker worker(loop, {document, settings, std::move(modules)});
+  Loop loop(settings.loop_options());
+  const std::vector<node::Listener> listeners = settings.listeners();
+  node::Worker worker(loop,
+                      {document, settings, std::move(modules), node::TlsBundle::read(listeners)});
 
-  fmt::print("{} is valid: {} on {}, with {}\n", options.file,
+  fmt::print("{} is valid: {}, with {}\n", options.file,
              *settings.workers == 1 ? "1 worker" : fmt::format("{} workers", *settings.workers),
-             settings.listen->to_string(), loop.backend_name());
+             loop.backend_name());
+  for (const node::Listener& listener : listeners) {
+    print_listener(listener.listen->to_string(), *listener.protocol, listener.tls.has_value());
+  }
   for (const Cmd& cmd : worker.runtime().cmds()) {
-    fmt::print("  Cmd      {}\n", cmd.route);
+    fmt::print("  Cmd       {}{}\n", cmd.protocol == "http" ? "" : cmd.protocol + " ", cmd.route);
   }
   for (const auto& kind : worker.runtime().sessions().kinds()) {
-    fmt::print("  Session  {}\n", kind->name());
+    fmt::print("  Session   {}\n", kind->name());
   }
   return EXIT_SUCCESS;
 }
@@ -85,8 +94,10 @@ int status(const Options& options) {
     return EXIT_SUCCESS;
   }
   const auto status = from_json<node::Status>(reached->answer);
-  fmt::print("{} on {}, master {}, up {}s\n", word_for(status.state), status.listen, status.pid,
-             status.uptime_seconds);
+  fmt::print("{}, master {}, up {}s\n", word_for(status.state), status.pid, status.uptime_seconds);
+  for (const node::Status::Listener& listener : status.listeners) {
+    print_listener(listener.address, listener.protocol, listener.tls);
+  }
   constexpr std::string_view row = "{:>6}  {:>8}  {:<8}  {:<8}  {:>11}  {:>9}  {:>8}\n";
   fmt::print(row, "worker", "pid", "state", "io", "connections", "sessions", "restarts");
   for (const node::Status::Worker& worker : status.workers) {

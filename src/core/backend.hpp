@@ -30,6 +30,8 @@ class Backend {
   virtual void attach(IoHandle& handle) = 0;
   /// Abandons the handle's operations and closes its descriptor.
   virtual void close(IoHandle& handle) = 0;
+  /// Forgets a handle that has no operation pending, and leaves its descriptor open.
+  virtual void detach(IoHandle& handle) = 0;
 
   /// The end of the input, or an error, stops the intake. After a change to `nothing`, what the
   /// kernel had already taken is still delivered.

@@ -55,6 +55,11 @@ class EpollBackend final : public Backend {
     ::close(handle.descriptor());
   }
 
+  void detach(IoHandle& handle) override {
+    epoll_ctl(epoll_.number(), EPOLL_CTL_DEL, handle.descriptor(), nullptr);
+    handles_.remove(handle);
+  }
+
   void take(IoHandle& handle, Intake intake) override {
     State& state = handles_[handle].state;
     state.intake = intake;

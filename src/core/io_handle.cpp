@@ -11,10 +11,15 @@ IoHandle::IoHandle(Loop& loop, Descriptor descriptor)
   descriptor.release();
 }
 
+Descriptor IoHandle::release_descriptor() {
+  loop_.backend().detach(*this);
+  return Descriptor(std::exchange(descriptor_, ~descriptor_));
+}
+
 void IoHandle::close_descriptor() {
   if (descriptor_ >= 0) {
     loop_.backend().close(*this);
-    descriptor_ = -1;
+    descriptor_ = ~descriptor_;
   }
 }
 

@@ -3,6 +3,7 @@
 #include <gyre/core/error.hpp>
 #include <gyre/core/loop.hpp>
 
+#include "core/annex.hpp"
 #include "core/backend.hpp"
 #include "core/timer_wheel.hpp"
 
@@ -16,7 +17,8 @@ constexpr int pieces_per_clock_reading = 32;
 
 }  // namespace
 
-Loop::Loop(const LoopOptions& options) : timers_(std::make_unique<TimerWheel>(now_)) {
+Loop::Loop(const LoopOptions& options)
+    : timers_(std::make_unique<TimerWheel>(now_)), annex_(std::make_unique<Annex>(*this, options)) {
   if (options.io != Io::epoll) {
     try {
       backend_ = make_uring_backend(*this, options.receive_buffers);
@@ -31,7 +33,9 @@ Loop::Loop(const LoopOptions& options) : timers_(std::make_unique<TimerWheel>(no
   backend_ = make_epoll_backend(*this);
 }
 
-Loop::~Loop() = default;
+Loop::~Loop() {
+  finish_offloaded();
+}
 
 const char* Loop::backend_name() const {
   return backend_->name();

@@ -1,8 +1,17 @@
+#include <algorithm>
 #include <memory>
 
 #include <gyre/core/scope.hpp>
 
 namespace gyre {
+namespace {
+
+bool comes_of_cancelling(const std::exception_ptr& error) {
+  const Code code = to_error(error).code();
+  return code == Code::cancelled || code == Code::outcome_unknown;
+}
+
+}  // namespace
 
 class Scope::Child final : public Context, public Link<Child>, public pool::Allocated {
  public:
@@ -48,9 +57,10 @@ void Scope::launch(Frame& frame, Step<> owned, TimePoint deadline) {
   if (parent_ != nullptr) {
     child->inherited() = parent_->inherited();
   }
-  if (deadline < child->deadline()) {
-    child->set_deadline(deadline);
-  }
+  // It has its own timer even under a sooner deadline, which a parent that streams may put off.
+  const TimePoint soonest = std::min(deadline, child->deadline());
+  child->set_deadline(deadline);
+  child->inherited().deadline = soonest;
   if (cancellation_ != Code::ok) {
     child->cancel(cancellation_);
   }
@@ -59,6 +69,12 @@ void Scope::launch(Frame& frame, Step<> owned, TimePoint deadline) {
 void Scope::cancel() {
   was_cancelled_by_owner_ = true;
   cancel(Code::cancelled);
+}
+
+void Scope::cancel_present() {
+  const Code before = cancellation_;
+  cancel();
+  cancellation_ = before;
 }
 
 void Scope::cancel(Code reason) {
@@ -77,8 +93,7 @@ void Scope::on_child_finished(Child& child, Frame& frame) {
       first_success_ = &frame;
       cancel(Code::cancelled);
     }
-  } else if (!first_error_ &&
-             !(was_cancelled_by_owner_ && to_error(frame.error).code() == Code::cancelled)) {
+  } else if (!first_error_ && !(was_cancelled_by_owner_ && comes_of_cancelling(frame.error))) {
     first_error_ = frame.error;
     if (!wants_first_success_) {
       cancel(Code::cancelled);

@@ -30,6 +30,16 @@ void Stream::resume_input() {
   schedule();
 }
 
+void Stream::push_filter(std::unique_ptr<Filter> filter, std::string_view already_read) {
+  if (!filters_) {
+    filters_ = std::make_unique<FilterStack>();
+  }
+  filters_->push(std::move(filter), std::move(output_));
+  filters_->put_back(already_read);
+  is_revisit_due_ = true;
+  schedule();
+}
+
 void Stream::end_output() {
   if (life_ == Life::open) {
     life_ = Life::ending_output;
@@ -73,7 +83,10 @@ void Stream::on_received(std::span<char> bytes) {
   if (!is_open()) {
     return;
   }
-  if (unread_.empty() && wants_input()) {
+  if (filters_) [[unlikely]] {
+    filters_->receive({bytes.data(), bytes.size()});
+    show_unread();
+  } else if (unread_.empty() && wants_input()) {
     const std::size_t used = on_input(bytes);
     if (used == bytes.size()) {
       return;
@@ -91,18 +104,69 @@ void Stream::on_receive_ended(int error) {
     fail(error);
     return;
   }
-  receiving_ = Receiving::ended;
+  receiving_ = std::max(receiving_, Receiving::ended);
   settle_input();
 }
 
 void Stream::show_unread() {
-  if (!unread_.empty() && wants_input()) {
+  if (filters_ && wants_input()) {
+    show_filtered();
+  } else if (!unread_.empty() && wants_input()) {
     unread_.consume(on_input({unread_.data(), unread_.size()}));
   }
 }
 
+// Input is decoded only as the handler uses it, so a filter that inflates cannot flood memory.
+void Stream::show_filtered() {
+  if (filters_->has_new_filters()) {
+    filters_->put_back(unread_.view());
+    unread_.clear();
+  }
+  bool has_news = !unread_.empty();
+  while (wants_input()) {
+    if (!has_news) {
+      const bool was_established = filters_->is_established();
+      has_news = filters_->decode(unread_);
+      if (!was_established && filters_->is_established()) {
+        on_established();
+      }
+    }
+    if (!std::exchange(has_news, false)) {
+      if (filters_->has(Filter::Ending::seen) && receiving_ < Receiving::ended) {
+        receiving_ = Receiving::ended;
+        loop().backend().take(*this, Backend::Intake::nothing);
+      }
+      close_if_filter_failed();
+      break;
+    }
+    if (wants_input()) {
+      unread_.consume(on_input({unread_.data(), unread_.size()}));
+    }
+    if (wants_input() && filters_->undecoded_size() > 0 && loop().over_budget()) {
+      resume_input();
+    }
+  }
+  schedule();
+}
+
+// It closes gently, so that an alert reaches the peer.
+void Stream::close_if_filter_failed() {
+  if (filters_->failure() && life_ < Life::failed) {
+    life_ = Life::closing;
+    error_ = EPROTO;
+  }
+}
+
+void Stream::encode_output() {
+  filters_->encode(output_, life_ != Life::open);
+  close_if_filter_failed();
+  if (life_ == Life::closing) {
+    output_.clear();  // It was waiting for a handshake, which can no longer end.
+  }
+}
+
 void Stream::settle_input() {
-  const bool is_backed_up = !wants_input() && unread_.size() >= unread_threshold;
+  const bool is_backed_up = !wants_input() && unread_size() >= unread_threshold;
   if (receiving_ == Receiving::running && is_backed_up) {
     receiving_ = Receiving::stopped;
     loop().backend().take(*this, Backend::Intake::nothing);
@@ -128,13 +192,18 @@ void Stream::on_turn() {
       withdraw();  // What the handler wrote leaves now.
     }
   }
-  if (life_ == Life::output_ended) {
-    output_.clear();
+  if (filters_ && life_ != Life::failed) [[unlikely]] {
+    encode_output();
   }
-  if (sending_ == Sending::idle && !output_.empty() && life_ != Life::failed) {
+  Buffer& bytes = outgoing();
+  if (life_ == Life::output_ended) {
+    bytes.clear();
+  }
+  if (sending_ == Sending::idle && !bytes.empty() && life_ != Life::failed) {
     sending_ = Sending::in_flight;
-    in_flight_ = static_cast<std::uint32_t>(std::min<std::size_t>(output_.size(), UINT32_MAX));
-    loop().backend().send(*this, std::move(output_), life_ != Life::open);
+    in_flight_ = static_cast<std::uint32_t>(std::min<std::size_t>(bytes.size(), UINT32_MAX));
+    const bool is_last = life_ != Life::open && error_ == 0;
+    loop().backend().send(*this, std::move(bytes), is_last);
   } else {
     settle_output();
   }
@@ -153,11 +222,11 @@ void Stream::on_sent(int result, Buffer bytes) {
     bytes.consume(result);
   }
   if (!bytes.empty()) {
-    bytes.append(output_.view());
-    output_ = std::move(bytes);
+    bytes.append(outgoing().view());
+    outgoing() = std::move(bytes);
     sending_ = Sending::awaiting_room;
     loop().backend().watch(*this, Readiness::writable);
-  } else if (!output_.empty()) {
+  } else if (!outgoing().empty()) {
     schedule();
   }
   if (was_congested && !is_congested() && is_open()) {
@@ -175,14 +244,15 @@ void Stream::on_ready(Readiness /*readiness*/) {
 
 // May destroy the stream.
 void Stream::settle_output() {
-  const bool is_all_sent = sending_ == Sending::idle && output_.empty();
+  // A turn that is still due may have a filter's last words to send.
+  const bool is_all_sent = sending_ == Sending::idle && unsent() == 0 && !(filters_ && is_posted());
   if (life_ == Life::ending_output && is_all_sent) {
     life_ = Life::output_ended;
     ::shutdown(descriptor(), SHUT_WR);
+    on_drained();
   } else if (life_ == Life::failed || (life_ == Life::closing && is_all_sent)) {
     life_ = Life::closed;
     close_descriptor();
-    unread_.clear();
     output_.clear();
     on_closed(error_);
   }

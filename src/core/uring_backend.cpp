@@ -67,6 +67,8 @@ class UringBackend final : public Backend {
     handles_.remove(handle);
   }
 
+  void detach(IoHandle& handle) override { handles_.remove(handle); }
+
   void take(IoHandle& handle, Intake intake) override {
     handles_[handle].state.wanted = intake;
     reconcile(handles_.ticket(handle));

@@ -4,8 +4,6 @@
 
 #include <cerrno>
 
-#include <gyre/net/address.hpp>
-
 #include "http/server.hpp"
 
 namespace gyre::http {
@@ -81,13 +79,11 @@ void Conversation::take_head(const Head& head) {
   manner_ = {head.method == "HEAD", head.is_http_1_0, !head.keeps_alive};
   phase_ = Phase::reading_body;
 
-  if (route_ == nullptr) [[unlikely]] {
-    answer_unrouted();
-  } else if (!had_body_) [[likely]] {
-    run_cmd();
+  if (route_ == nullptr || server_.should_shed()) [[unlikely]] {
+    answer_unrun();
   } else if (head.content_length > max_body()) {
     refuse_large_body();
-  } else if (route_->reads_body || head.expects_continue) {
+  } else if (had_body_ && (route_->reads_body || head.expects_continue)) {
     if (head.expects_continue) {
       ResponseEncoder::write_continue(connection_->output());
     }
@@ -125,10 +121,13 @@ void Conversation::take_body(std::string_view piece, bool is_last) {
   }
 }
 
-void Conversation::answer_unrouted() {
+void Conversation::answer_unrun() {
   // A client that is told no may or may not go on to send the body.
   manner_.closes |= had_body_ && (head_->expects_continue || head_->content_length > max_body());
-  if (head_->path == "*") {
+  if (route_ != nullptr) {
+    const Header retry{"Retry-After", "1"};
+    send_problem({.status = 503, .code = name_of(Code::overloaded)}, {&retry, 1});
+  } else if (head_->path == "*") {
     send({.status = 204}, {});
   } else if (const Header allow{"Allow", server_.router().methods_for(head_->path)};
              allow.value.empty()) {
@@ -211,7 +210,8 @@ void Conversation::finish_request() {
   kept_head_bytes_.clear();
   kept_body_.clear();
   has_answered_ = true;
-  if (manner_.closes || server_.is_shutting_down()) {
+  connection_->mark_served();
+  if (manner_.closes || connection_->is_shutting_down()) {
     hang_up();
     return;
   }
@@ -280,18 +280,21 @@ void Conversation::on_shutdown(net::Connection& /*connection*/) {
   }
 }
 
-void Conversation::on_closed(net::Connection& /*connection*/) {
+void Conversation::on_closed(net::Connection& /*connection*/, int /*error*/) {
   connection_ = nullptr;
   cancel(Code::cancelled);
   settle();
 }
 
-std::string Conversation::client_address() const {
-  return net::Address::peer_of(connection_ != nullptr ? connection_->descriptor() : -1).host();
+const net::Connection& Conversation::connection() const {
+  if (connection_ == nullptr) {
+    throw Error(Code::cancelled, "the client has gone");
+  }
+  return *connection_;
 }
 
 Manner Conversation::manner() {
-  manner_.closes |= server_.is_shutting_down();
+  manner_.closes |= connection_->is_shutting_down();
   return manner_;
 }
 

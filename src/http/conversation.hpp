@@ -41,19 +41,22 @@ class Conversation final : public net::Protocol,
   void on_drained(net::Connection& connection) override;
   void on_timeout(net::Connection& connection) override;
   void on_shutdown(net::Connection& connection) override;
-  void on_closed(net::Connection& connection) override;
+  void on_closed(net::Connection& connection, int error) override;
   void on_finished() override;
 
   void reply_text(std::string_view text) override;
   void reply_done() override;
-  std::string client_address() const override;
+  const net::Connection& connection() const override;
+  bool is_stopping() const override {
+    return connection_ == nullptr || connection_->is_shutting_down();
+  }
   void send(const ReplyHead& head, std::string_view body) override;
   void start_stream(const ReplyHead& head, std::string_view first_piece) override;
   Step<> write_stream(std::string_view bytes) override;
 
   void take_head(const Head& head);
   void take_body(std::string_view piece, bool is_last);
-  void answer_unrouted();
+  void answer_unrun();
   void keep_request();
   void run_cmd();
   void fail_cmd(const std::exception_ptr& exception);

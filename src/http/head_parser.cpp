@@ -70,7 +70,7 @@ class Scanner {
       return found != 0 ? from + std::countr_zero(found) : end_;
     }
     while (from != end_ && static_cast<std::uint8_t>(*from) >= Below && *from != 0x7f &&
-           *from != Other) {
+           static_cast<std::uint8_t>(*from) != Other) {
       ++from;
     }
     return from;

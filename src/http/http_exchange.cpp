@@ -1,8 +1,8 @@
 #include "http/http_exchange.hpp"
 
-#include <gyre/observe/log.hpp>
 #include <gyre/reflect/binder.hpp>
 
+#include "app/binding.hpp"
 #include "http/percent.hpp"
 #include "http/syntax.hpp"
 
@@ -110,9 +110,7 @@ Problem HttpExchange::report(const Error& error) const {
     problem.detail = error.message();
     problem.field = error.field();
   } else {
-    const auto write = error.code() == Code::internal ? log::error : log::warning;
-    write("Cmd failed",
-          {{"route", route_->cmd.route}, {"code", problem.code}, {"error", error.message()}});
+    log_cmd_failure(route_->cmd, error);
   }
   return problem;
 }

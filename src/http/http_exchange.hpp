@@ -7,6 +7,7 @@
 #include <gyre/app/exchange.hpp>
 #include <gyre/core/error.hpp>
 #include <gyre/http/request.hpp>
+#include <gyre/net/connection.hpp>
 
 #include "http/head.hpp"
 #include "http/problem.hpp"
@@ -30,7 +31,9 @@ class HttpExchange : public Exchange {
   void reply_text(std::string_view text) override { send({.content_type = text_type}, text); }
   void reply_absent() final;
 
-  virtual std::string client_address() const = 0;
+  /// Throws `cancelled` if it has closed.
+  virtual const net::Connection& connection() const = 0;
+  virtual bool is_stopping() const = 0;
   virtual void send(const ReplyHead& head, std::string_view body) = 0;
   virtual void start_stream(const ReplyHead& head, std::string_view first_piece) = 0;
   virtual Step<> write_stream(std::string_view bytes) = 0;

@@ -58,7 +58,11 @@ std::vector<HeaderView> Request::headers() const {
 }
 
 std::string Request::client_address() const {
-  return exchange_->client_address();
+  return exchange_->connection().peer_address().host();
+}
+
+std::optional<net::TlsInfo> Request::tls() const {
+  return net::tls_info_of(exchange_->connection());
 }
 
 Body Body::from(Exchange& exchange) {
@@ -75,6 +79,10 @@ ReplyStream ReplyStream::from(Exchange& exchange) {
 
 void ReplyStream::start(const Response& response) const {
   exchange_->start_stream(checked_head(response), response.body);
+}
+
+bool ReplyStream::is_stopping() const {
+  return exchange_->is_stopping();
 }
 
 Step<> ReplyStream::write(std::string_view bytes) const {

@@ -10,28 +10,22 @@ constexpr Duration grace_for_first_request{500};
 
 }  // namespace
 
-Server::Server(Loop& loop, const Limits& limits, std::function<void()> on_closed)
-    : loop_(loop),
-      limits_(limits),
-      connections_(std::in_place, loop, limits.idle_timeout, std::move(on_closed)) {}
-
 Server::~Server() {
-  connections_.reset();
   while (Conversation* conversation = conversations_.pop_front()) {
     delete conversation;
   }
 }
 
-void Server::serve(Descriptor socket) {
-  net::Connection& connection = connections_->add(std::move(socket), *this);
-  connection.set_timeout(is_shutting_down() ? grace_for_first_request : limits_.idle_timeout);
+void Server::attach(net::Connection& connection, const Terms& /*terms*/) {
+  connection.set_protocol(*this);
+  connection.set_timeout(limits_.idle_timeout);
 }
 
 void Server::on_shutdown(net::Connection& connection) {
-  if (!connection.has_spoken()) {
-    connection.set_timeout(grace_for_first_request);
-  } else if (!connection.has_unread()) {
+  if (connection.has_been_served() && !connection.has_unread()) {
     connection.close();
+  } else {
+    connection.set_timeout(grace_for_first_request);
   }
 }
 

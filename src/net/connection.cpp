@@ -3,6 +3,8 @@
 #include <gyre/core/loop.hpp>
 #include <gyre/net/connection.hpp>
 
+#include "net/proxy_header.hpp"
+
 namespace gyre::net {
 namespace {
 
@@ -34,8 +36,8 @@ void Protocol::on_shutdown(Connection& connection) {
   connection.close();
 }
 
-Connection::Connection(Connections& owner, Descriptor socket, Protocol& protocol)
-    : Stream(owner.loop_, std::move(socket)), owner_(owner), protocol_(&protocol) {}
+Connection::Connection(Connections& owner, Descriptor socket)
+    : Stream(owner.loop_, std::move(socket)), owner_(owner), protocol_(&lingering) {}
 
 // A later expiry leaves the timer alone; when it fires, it is set for the rest of the time.
 void Connection::set_timeout(Duration span) {
@@ -90,29 +92,47 @@ void Connection::on_drained() {
   protocol_->on_drained(*this);
 }
 
-void Connection::on_closed(int /*error*/) {
-  Connections& owner = owner_;
-  protocol_->on_closed(*this);
-  delete this;
-  --owner.size_;
-  owner.on_change_();
+void Connection::on_established() {
+  protocol_->on_established(*this);
 }
 
-Connections::Connections(Loop& loop, Duration stall_timeout, std::function<void()> on_change)
-    : loop_(loop), stall_timeout_(stall_timeout), on_change_(std::move(on_change)) {}
+Address Connection::peer_address() const {
+  const auto* header = filters() != nullptr ? filters()->find<ProxyHeader>() : nullptr;
+  return header != nullptr && header->source() ? *header->source() : Address::peer_of(descriptor());
+}
+
+void Connection::on_closed(int error) {
+  Connections& owner = owner_;
+  const int number = closed_descriptor();
+  protocol_->on_closed(*this, error);
+  delete this;
+  --owner.size_;
+  if (owner.on_closed_) {
+    owner.on_closed_(number);
+  }
+}
+
+Connections::Connections(Loop& loop, Duration stall_timeout, OnClosed on_closed)
+    : loop_(loop), stall_timeout_(stall_timeout), on_closed_(std::move(on_closed)) {}
 
 Connections::~Connections() {
   while (Connection* connection = connections_.pop_front()) {
-    connection->protocol_->on_closed(*connection);
+    connection->protocol_->on_closed(*connection, ECONNABORTED);
     delete connection;
   }
 }
 
-Connection& Connections::add(Descriptor socket, Protocol& protocol) {
-  auto* connection = new Connection(*this, std::move(socket), protocol);
+Connection& Connections::add(Descriptor socket) {
+  auto* connection = new Connection(*this, std::move(socket));
   connections_.push_back(*connection);
   ++size_;
   return *connection;
+}
+
+void Connections::abort_all() {
+  for (Connection& connection : connections_) {
+    connection.abort(ECONNABORTED);
+  }
 }
 
 void Connections::shut_down() {

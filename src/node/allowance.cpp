@@ -1,6 +1,7 @@
 #include "node/allowance.hpp"
 
 #include <sched.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -44,6 +45,11 @@ Allowance Allowance::of_this_process() {
   Allowance allowance{
       .cores = static_cast<unsigned>(std::max(1, CPU_COUNT_S(sizeof affinity, affinity.data()))),
       .memory = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE))};
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+  allowance.descriptors = limit.rlim_max;
   allowance.apply_control_groups("/proc/self/cgroup", "/sys/fs/cgroup");
   return allowance;
 }

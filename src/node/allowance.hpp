@@ -9,8 +9,11 @@ namespace gyre::node {
 struct Allowance {
   unsigned cores;
   std::uint64_t memory;
+  /// For each process.
+  std::uint64_t descriptors = 0;
 
-  /// From the CPU affinity, the physical memory and the control groups.
+  /// From the CPU affinity, the physical memory and the control groups. It first raises the limit
+  /// on descriptors as far as it may.
   static Allowance of_this_process();
 
   /// Lowers both to the quotas of the groups in `membership`, which has the form of

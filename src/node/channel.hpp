@@ -12,18 +12,22 @@
 #include <gyre/core/descriptor.hpp>
 #include <gyre/core/time.hpp>
 
+#include "node/client_counts.hpp"
+
 namespace gyre::node {
 
 struct ChannelMessage {
   enum class Kind : char {
     // From the master.
-    launch = 'L',       ///< a Launch, with its descriptors
-    start = 'S',        ///< every worker is ready
-    connections = 'C',  ///< one byte for each of the sockets that came with it
+    launch = 'L',        ///< a Launch, with its descriptors
+    start = 'S',         ///< every worker is ready
+    connections = 'C',   ///< a Label for each of the sockets that came with it
+    certificates = 'T',  ///< with the memory file of a TlsBundle
     // From a worker.
     ready = 'R',    ///< a Ready
     failure = 'F',  ///< the text of what kept it from starting
     report = 'P',   ///< a Report, which is also its heartbeat
+    closed = 'X',   ///< the ClientKey of each counted connection that has closed
     // Not sent: the other side has closed, or has died.
     end = 'E',
   };
@@ -44,16 +48,35 @@ bool send_message(int channel, ChannelMessage::Kind kind, std::string_view text 
 /// Never blocks. Nothing if no message is waiting.
 std::optional<ChannelMessage> receive_message(int channel);
 
+struct Label {
+  std::size_t listener;
+  ClientKey client = uncounted;
+};
+
+/// A message's text, for plain values that pass between two processes of one build.
+template <class Value>
+std::string_view as_text(std::span<const Value> values) {
+  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+template <class Value>
+std::vector<Value> from_text(std::string_view text) {
+  std::vector<Value> values(text.size() / sizeof(Value));
+  text.copy(reinterpret_cast<char*>(values.data()), values.size() * sizeof(Value));
+  return values;
+}
+
 struct Launch {
-  /// The order of the descriptors. The last comes only with accept = "reuseport".
+  /// The order of the descriptors. A socket for each listener that is shared out comes last.
   enum Index : std::size_t {
     document,
+    certificates,
     run_folder,
     drained_ticket,
     drained_signal,
     closed_ticket,
     closed_signal,
-    listener,
+    first_socket,
   };
 
   unsigned index;

@@ -98,6 +98,10 @@ bool Child::read_channel() {
     } else if (message->kind == Kind::ready && state_ == State::starting) {
       ready_ = from_json<Ready>(message->text);
       state_ = State::ready;
+    } else if (message->kind == Kind::closed) {
+      for (const ClientKey key : from_text<ClientKey>(message->text)) {
+        clients_.remove(key);
+      }
     } else if (message->kind == Kind::failure) {
       failure_ = message->text;
     }
@@ -108,6 +112,13 @@ bool Child::read_channel() {
 void Child::start_serving() {
   send_message(channel_->descriptor(), Kind::start);
   state_ = State::serving;
+}
+
+void Child::update_certificates(const Descriptor& file, unsigned version) {
+  if (state_ == State::serving && version != certificates_version_ &&
+      send_message(channel_->descriptor(), Kind::certificates, {}, std::array{file.number()})) {
+    certificates_version_ = version;
+  }
 }
 
 void Child::drain() {
@@ -146,6 +157,7 @@ std::optional<std::string> Child::reap() {
   pid_ = 0;
   report_ = {};
   passed_ = 0;
+  clients_ = {};
   return how;
 }
 
@@ -158,9 +170,14 @@ bool Child::is_lagging() const {
   return passed_ != report_.received && loop_.now() - unread_since_ > longest_healthy_lag;
 }
 
-bool Child::pass(std::span<const int> sockets) {
-  if (!send_message(channel_->descriptor(), Kind::connections, std::string(sockets.size(), 'c'),
-                    sockets)) {
+bool Child::pass(std::span<const Arrival> arrivals) {
+  std::vector<int> sockets;
+  std::vector<Label> labels;
+  for (const Arrival& arrival : arrivals) {
+    sockets.push_back(arrival.socket.number());
+    labels.push_back(arrival.label);
+  }
+  if (!send_message(channel_->descriptor(), Kind::connections, as_text<Label>(labels), sockets)) {
     is_channel_full_ = true;  // until its next report
     return false;
   }
@@ -168,6 +185,9 @@ bool Child::pass(std::span<const int> sockets) {
     unread_since_ = loop_.now();
   }
   passed_ += sockets.size();
+  for (const Label& label : labels) {
+    clients_.add(label.client);
+  }
   return true;
 }
 

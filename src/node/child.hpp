@@ -14,6 +14,11 @@
 
 namespace gyre::node {
 
+struct Arrival {
+  Descriptor socket;
+  Label label;
+};
+
 class Child {
  public:
   enum class State { down, starting, ready, serving, draining };
@@ -29,6 +34,8 @@ class Child {
   /// Throws if the process cannot be started.
   void spawn(const Launch& launch, std::span<const int> descriptors);
   void start_serving();
+  /// Sends the file unless the process has that version. If it cannot, the next call tries again.
+  void update_certificates(const Descriptor& file, unsigned version);
   void drain();
   /// `reason` is what `reap` will say.
   void kill(std::string reason);
@@ -40,10 +47,11 @@ class Child {
   unsigned count_silence() { return ++silent_periods_; }
 
   /// False if the sockets were not passed. Otherwise the caller closes its own copies.
-  bool pass(std::span<const int> sockets);
+  bool pass(std::span<const Arrival> arrivals);
   bool can_take_connections() const;
   /// Connections that it holds, or has yet to pick up.
   std::uint64_t load() const { return report_.connections + (passed_ - report_.received); }
+  const ClientCounts& clients() const { return clients_; }
   /// Whether it has left sockets unread for longer than a healthy worker would.
   bool is_lagging() const;
 
@@ -72,6 +80,8 @@ class Child {
   Ready ready_;
   Report report_;
   std::uint64_t passed_ = 0;
+  ClientCounts clients_;
+  unsigned certificates_version_ = 0;
   TimePoint unread_since_;
   bool is_channel_full_ = false;
 };

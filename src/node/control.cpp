@@ -10,7 +10,8 @@
 #include <cerrno>
 
 #include <gyre/core/error.hpp>
-#include <gyre/net/listen.hpp>
+
+#include "net/sockets.hpp"
 
 namespace gyre::node {
 namespace {
@@ -22,12 +23,14 @@ constexpr std::size_t longest_command = 256;
 
 ControlServer::ControlServer(Loop& loop, const RunFolder& folder, Answer answer)
     : answer_(std::move(answer)),
-      connections_(loop, patience, [] {}),
-      acceptor_(loop, net::listen_unix(folder.control_socket()),
+      connections_(loop, patience),
+      acceptor_(loop, net::open_listener(folder.control_socket()),
                 {.on_connection = [this](Descriptor socket) {
-                  connections_.add(std::move(socket), *this).set_timeout(patience);
+                  net::Connection& connection = connections_.add(std::move(socket));
+                  connection.set_protocol(*this);
+                  connection.set_timeout(patience);
                 }}) {
-  check_system_call(chmod(folder.control_socket().c_str(), S_IRUSR | S_IWUSR),
+  check_system_call(chmod(folder.control_socket().host().c_str(), S_IRUSR | S_IWUSR),
                     "cannot protect the control socket");
   acceptor_.resume();
 }
@@ -43,7 +46,7 @@ std::size_t ControlServer::on_input(net::Connection& connection, std::span<char>
 }
 
 std::optional<std::string> ask_master(const RunFolder& folder, std::string_view command) {
-  const Descriptor socket = net::connect_unix(folder.control_socket());
+  const Descriptor socket = net::start_connecting(folder.control_socket());
   if (!socket && (errno == ENOENT || errno == ECONNREFUSED)) {
     return std::nullopt;
   }

@@ -30,10 +30,17 @@ struct Status {
     unsigned restarts;
   };
 
+  struct Listener {
+    std::string name;
+    std::string address;
+    std::string protocol;
+    bool tls;
+  };
+
   NodeState state;
   int pid;
-  std::string listen;
   std::int64_t uptime_seconds;
+  std::vector<Listener> listeners;
   std::vector<Worker> workers;
 };
 

@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <thread>
 
-#include <gyre/net/listen.hpp>
+#include <gyre/core/error.hpp>
+
+#include "core/duplicate.hpp"
+#include "net/sockets.hpp"
 
 namespace gyre::node {
 namespace {
@@ -11,53 +14,124 @@ namespace {
 struct Share {
   Child* child;
   bool is_lagging;
-  std::vector<Descriptor> sockets;
+  std::vector<Arrival> arrivals;
 
-  auto burden() const { return std::pair(is_lagging, child->load() + sockets.size()); }
+  std::uint64_t load() const { return child->load() + arrivals.size(); }
+  auto burden() const { return std::pair(is_lagging, load()); }
 };
 
 }  // namespace
 
-Dispatcher::Dispatcher(Loop& loop, const NodeSettings& settings, std::deque<Child>& children)
-    : loop_(loop), children_(children), is_shared_(settings.accept == Accept::reuseport) {
-  std::vector<Descriptor> listeners;
-  if (is_shared_) {
-    listeners = net::listen_tcp_shared(*settings.listen, *settings.workers);
-  } else {
-    listeners.push_back(net::listen_tcp(*settings.listen));
-  }
-  address_ = net::Address::local_of(listeners.front().number());
-  const auto on_connection = [this](Descriptor socket) {
-    waiting_.push_back(std::move(socket));
-    loop_.post_flush(*this);
-  };
-  for (Descriptor& listener : listeners) {
-    acceptors_.emplace_back(loop, std::move(listener),
-                            Acceptor::Handlers{on_connection, net::log_accept_failure});
+Dispatcher::Port::Port(Dispatcher& dispatcher, Descriptor socket, std::size_t of,
+                       std::optional<unsigned> for_worker)
+    : acceptor(dispatcher.loop_, std::move(socket),
+               {std::bind_front(&Dispatcher::admit, &dispatcher, of), net::log_accept_failure}),
+      listener(of),
+      worker(for_worker) {}
+
+Dispatcher::Dispatcher(Loop& loop, const NodeSettings& settings,
+                       const std::vector<Listener>& listeners, std::deque<Child>& children)
+    : loop_(loop), settings_(settings), listeners_(listeners), children_(children) {
+  for (std::size_t index = 0; index < listeners.size(); ++index) {
+    open(index);
   }
 }
 
-int Dispatcher::listener_for(const Child& child) const {
-  return is_shared_ ? acceptors_[child.index()].descriptor() : -1;
+void Dispatcher::open(std::size_t index) {
+  const Listener& listener = listeners_[index];
+  if (listener.is_shared_out) {
+    unsigned worker = 0;
+    for (Descriptor& socket : net::open_shared_listeners(
+             *listener.listen, *settings_.workers,
+             listener.udp ? net::Delivery::datagrams : net::Delivery::stream)) {
+      ports_.emplace_back(*this, std::move(socket), index, worker++);
+    }
+  } else {
+    ports_.emplace_back(*this, net::open_listener(*listener.listen), index, std::nullopt);
+  }
+  addresses_.push_back(net::Address::local_of(ports_.back().acceptor.descriptor()));
+}
+
+std::vector<int> Dispatcher::sockets_for(const Child& child) const {
+  std::vector<int> sockets;
+  for (const Port& port : ports_) {
+    if (port.worker == child.index()) {
+      sockets.push_back(port.acceptor.descriptor());
+    }
+  }
+  return sockets;
+}
+
+void Dispatcher::admit(std::size_t listener, Descriptor socket) {
+  Arrival arrival{std::move(socket), {.listener = listener}};
+  if (const std::optional<unsigned> cap = settings_.max_connections_per_address) {
+    try {
+      const net::Address peer = net::Address::peer_of(arrival.socket.number());
+      const bool is_proxy = std::ranges::any_of(
+          listeners_[listener].proxy_from, [&](const auto& each) { return each.contains(peer); });
+      arrival.label.client = is_proxy ? uncounted : client_key(peer);
+    } catch (const Error&) {
+      return;  // It has gone already.
+    }
+    unsigned count = waiting_by_client_.of(arrival.label.client);
+    for (const Child& child : children_) {
+      count += child.clients().of(arrival.label.client);
+    }
+    if (count >= *cap) {
+      warn_now_and_then("closing new connections of a client at max_connections_per_address", *cap);
+      return;
+    }
+    waiting_by_client_.add(arrival.label.client);
+  }
+  waiting_.push_back(std::move(arrival));
+  loop_.post_flush(*this);
+}
+
+void Dispatcher::warn_now_and_then(std::string_view message, std::uint64_t limit) {
+  if (loop_.now() >= no_warning_before_) {
+    no_warning_before_ = loop_.now() + std::chrono::seconds(10);
+    log::warning(message, {{"limit", limit}});
+  }
 }
 
 void Dispatcher::reconsider() {
   loop_.post_flush(*this);
 }
 
+bool Dispatcher::has_room(const Child& child) const {
+  return child.can_take_connections() && child.load() < settings_.connections_per_worker();
+}
+
+std::uint64_t Dispatcher::room_in_node() const {
+  std::uint64_t room = *settings_.max_connections;
+  for (const Child& child : children_) {
+    room -= std::min(room, child.load());
+  }
+  return room;
+}
+
 void Dispatcher::on_turn() {
   const std::size_t batch_size = waiting_.size();
   pass_waiting();
-  if (batch_size > 0) {
+  if (batch_size > waiting_.size()) {
     let_clients_gather(batch_size);
   }
-  const bool has_taker = std::ranges::any_of(children_, &Child::can_take_connections);
-  for (std::size_t index = 0; index < acceptors_.size(); ++index) {
-    const bool is_attended = is_shared_ && children_[index].state() == Child::State::serving;
-    if (has_taker && !is_attended) {
-      acceptors_[index].resume();
+  const bool is_at_cap = room_in_node() == 0;
+  if (is_at_cap) {
+    warn_now_and_then(
+        "new connections wait: the node is at max_connections, or at what ulimit -n allows",
+        *settings_.max_connections);
+  }
+  const bool has_taker = !is_at_cap && std::ranges::any_of(children_, [&](const Child& child) {
+    return has_room(child);
+  });
+  for (Port& port : ports_) {
+    const bool is_attended =
+        port.worker && children_[*port.worker].state() == Child::State::serving;
+    if (has_taker && !is_attended && !listeners_[port.listener].udp) {
+      port.acceptor.resume();
     } else {
-      acceptors_[index].pause();
+      port.acceptor.pause();
     }
   }
 }
@@ -84,41 +158,47 @@ void Dispatcher::let_clients_gather(std::size_t last_batch_size) {
 
 // A worker that refuses its share is left out of the next round, so the rounds come to an end.
 void Dispatcher::pass_waiting() {
-  while (!waiting_.empty()) {
-    std::vector<Share> shares;
-    for (Child& child : children_) {
-      if (child.can_take_connections()) {
-        shares.push_back({&child, child.is_lagging(), {}});
-      }
-    }
-    if (shares.empty()) {
-      return;
-    }
-    const auto round =
-        std::span(waiting_).first(std::min(waiting_.size(), most_descriptors_per_message));
-    for (Descriptor& socket : round) {
-      std::ranges::min_element(shares, {}, &Share::burden)->sockets.push_back(std::move(socket));
-    }
-    waiting_.erase(waiting_.begin(), waiting_.begin() + std::ssize(round));
+  while (!waiting_.empty() && pass_round()) {
+  }
+}
 
-    for (Share& share : shares) {
-      std::vector<int> numbers(share.sockets.size());
-      std::ranges::transform(share.sockets, numbers.begin(), &Descriptor::number);
-      if (!numbers.empty() && !share.child->pass(numbers)) {
-        std::ranges::move(share.sockets, std::back_inserter(waiting_));
-      }
+bool Dispatcher::pass_round() {
+  std::vector<Share> shares;
+  for (Child& child : children_) {
+    if (has_room(child)) {
+      shares.push_back({&child, child.is_lagging(), {}});
     }
   }
+  const std::uint64_t most = std::min<std::uint64_t>(most_descriptors_per_message, room_in_node());
+  std::uint64_t dealt = 0;
+  for (; dealt < most && !waiting_.empty() && !shares.empty(); ++dealt) {
+    Share& share = *std::ranges::min_element(shares, {}, &Share::burden);
+    if (share.load() >= settings_.connections_per_worker()) {
+      break;
+    }
+    share.arrivals.push_back(std::move(waiting_.front()));
+    waiting_.pop_front();
+  }
+  for (Share& share : shares) {
+    if (share.arrivals.empty() || share.child->pass(share.arrivals)) {
+      for (const Arrival& arrival : share.arrivals) {
+        waiting_by_client_.remove(arrival.label.client);
+      }
+    } else {
+      std::ranges::move(share.arrivals, std::front_inserter(waiting_));
+    }
+  }
+  return dealt > 0;
 }
 
 // They finish in order, so the last one speaks for all.
 void Dispatcher::finish(std::function<void()> then) {
-  for (Acceptor& acceptor : acceptors_) {
-    if (&acceptor != &acceptors_.back()) {
-      acceptor.finish([] {});
+  for (Port& port : ports_) {
+    if (&port != &ports_.back()) {
+      port.acceptor.finish([] {});
     }
   }
-  acceptors_.back().finish([this, then = std::move(then)] {
+  ports_.back().acceptor.finish([this, then = std::move(then)] {
     pass_waiting();
     waiting_.clear();
     then();

@@ -1,18 +1,15 @@
 #include "node/master.hpp"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
-#include <filesystem>
-#include <fstream>
 
 #include <gyre/core/error.hpp>
 #include <gyre/reflect/json.hpp>
 
+#include "node/memory_file.hpp"
 #include "node/module_files.hpp"
 
 namespace gyre::node {
@@ -25,30 +22,13 @@ constexpr unsigned early_deaths_without_delay = 3;
 constexpr Duration first_delay = 100ms;
 constexpr Duration longest_delay = 5s;
 
-// A worker ends by itself at drain_timeout, unless it is stuck.
+// A worker ends by itself in time, unless it is stuck.
 constexpr Duration grace_after_drain = 1s;
-
-// A replacement gets the settings that the first workers got, whatever has become of the file.
-Descriptor save_in_memory(const reflect::Document& document) {
-  Descriptor file(check_system_call(memfd_create("gyre.toml", MFD_CLOEXEC), "memfd_create"));
-  if (!(std::ofstream(fmt::format("/proc/self/fd/{}", file.number())) << document.save()).flush()) {
-    throw system_failure("cannot keep the settings for the workers", errno);
-  }
-  return file;
-}
-
-void raise_descriptor_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
 
 NodeSettings prepare(reflect::Document& document) {
   NodeSettings settings = NodeSettings::read(document);
   check_module_files(document, settings);
   log::configure(settings.log, "master");
-  raise_descriptor_limit();
   // If whoever started us ignores SIGCHLD, the kernel would reap workers without telling.
   std::signal(SIGCHLD, SIG_DFL);
   return settings;
@@ -60,11 +40,11 @@ Master::Master(reflect::Document document)
     : document_(std::move(document)),
       settings_(prepare(document_)),
       folder_(RunFolder::claim(settings_.state_dir.text)),
-      saved_document_(save_in_memory(document_)),
+      saved_document_(write_memory_file(document_.save())),
       loop_({.io = settings_.io, .receive_buffers = 8}),
       signals_(loop_, {SIGCHLD, SIGINT, SIGTERM, SIGHUP},
                [this](int number) { on_signal(number); }),
-      dispatcher_(loop_, settings_, children_),
+      dispatcher_(loop_, settings_, listeners_, children_),
       control_(loop_, folder_, [this](std::string_view command) { return answer(command); }) {
   copy_module_files(settings_, folder_);
   for (unsigned index = 0; index < *settings_.workers; ++index) {
@@ -91,12 +71,11 @@ void Master::run() {
 
 void Master::spawn(Child& child) {
   const Descriptor folder = folder_.share();
-  std::vector<int> descriptors{saved_document_.number(), folder.number(),
-                               drained_.ticket.number(), drained_.signal.number(),
-                               closed_.ticket.number(),  closed_.signal.number()};
-  if (const int listener = dispatcher_.listener_for(child); listener >= 0) {
-    descriptors.push_back(listener);
-  }
+  std::vector<int> descriptors{saved_document_.number(), certificates_.file().number(),
+                               folder.number(),          drained_.ticket.number(),
+                               drained_.signal.number(), closed_.ticket.number(),
+                               closed_.signal.number()};
+  std::ranges::copy(dispatcher_.sockets_for(child), std::back_inserter(descriptors));
   child.spawn({child.index(), *settings_.workers, getpid()}, descriptors);
 }
 
@@ -111,9 +90,13 @@ void Master::on_news(Child& child) {
   if (state_ == NodeState::starting && std::ranges::all_of(children_, is_ready)) {
     state_ = NodeState::serving;
     std::ranges::for_each(children_, &Child::start_serving);
-    log::info("serving", {{"listen", dispatcher_.address().to_string()},
-                          {"workers", children_.size()},
-                          {"io", children_.front().readiness().io}});
+    for (const Status::Listener& listener : status().listeners) {
+      log::info("serving", {{"listen", listener.address},
+                            {"protocol", listener.protocol},
+                            {"tls", listener.tls},
+                            {"workers", children_.size()},
+                            {"io", children_.front().readiness().io}});
+    }
   } else if (state_ == NodeState::serving && is_ready(child)) {
     child.start_serving();
     log::info("worker replaced", {{"worker", child.index()}, {"worker_pid", child.pid()}});
@@ -177,8 +160,10 @@ void Master::Restart::on_timer() {
 // container does not look like a hang.
 void Master::check_health() {
   const Duration period = heartbeat_period(settings_.hang_timeout);
+  certificates_.refresh();
   for (Child& child : children_) {
-    if (child.state() == Child::State::down || child.state() == Child::State::draining) {
+    child.update_certificates(certificates_.file(), certificates_.version());
+    if (child.state() == Child::State::down) {
       continue;
     }
     const Duration silence = period * (child.count_silence() - 1);
@@ -215,7 +200,7 @@ void Master::drain_workers() {
     }
     child.drain();
   }
-  loop_.set_timer(kill_timer_, later(loop_.now() + grace_after_drain, settings_.drain_timeout));
+  loop_.set_timer(kill_timer_, later(loop_.now() + grace_after_drain, settings_.longest_stop()));
   end_if_all_down();
 }
 
@@ -242,10 +227,13 @@ std::string Master::answer(std::string_view command) {
 }
 
 Status Master::status() const {
-  Status status{.state = state_,
-                .pid = getpid(),
-                .listen = dispatcher_.address().to_string(),
-                .uptime_seconds = (loop_.now() - started_at_) / 1s};
+  Status status{
+      .state = state_, .pid = getpid(), .uptime_seconds = (loop_.now() - started_at_) / 1s};
+  for (std::size_t index = 0; index < listeners_.size(); ++index) {
+    const Listener& listener = listeners_[index];
+    status.listeners.push_back({listener.name, dispatcher_.address(index).to_string(),
+                                *listener.protocol, listener.tls.has_value()});
+  }
   for (const Child& child : children_) {
     const Report& report = child.report();
     status.workers.push_back({child.index(), child.pid(), child.state(), child.readiness().io,

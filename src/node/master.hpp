@@ -8,6 +8,7 @@
 #include <gyre/core/signals.hpp>
 
 #include "node/barrier.hpp"
+#include "node/certificates.hpp"
 #include "node/control.hpp"
 #include "node/dispatcher.hpp"
 
@@ -51,7 +52,10 @@ class Master {
 
   reflect::Document document_;
   NodeSettings settings_;
+  std::vector<Listener> listeners_ = settings_.listeners();
+  Certificates certificates_{listeners_};
   RunFolder folder_;
+  /// A replacement gets the settings that the first workers got, whatever has become of the file.
   Descriptor saved_document_;
   Barrier drained_ = Barrier::create();
   Barrier closed_ = Barrier::create();

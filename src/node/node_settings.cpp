@@ -12,21 +12,65 @@ namespace {
 
 constexpr unsigned most_workers = 1024;
 
-void check(const reflect::Document& document, const NodeSettings& settings) {
-  using namespace std::chrono_literals;
-  const auto require = [&](bool holds, std::string_view key, std::string_view rule) {
+constexpr std::size_t most_listeners = 128;
+
+struct Requirement {
+  void operator()(bool holds, std::string_view key, std::string_view rule) const {
     if (!holds) {
       throw Error(Code::invalid_argument, fmt::format("{}: {} {}", document.where(key), key, rule));
     }
-  };
+  }
+
+  const reflect::Document& document;
+};
+
+void check_listener(const Requirement& require, const Listener& listener) {
+  require(listener.listen.has_value(), listener.key("listen"),
+          R"(is missing; add listen = "9000")");
+  require(!listener.udp ||
+              (!listener.tls && listener.proxy_from.empty() && !listener.listen->is_unix()),
+          listener.key("udp"), "cannot be used with tls, proxy_from or a Unix socket");
+  for (const auto& [key, span] : {std::pair{"idle_timeout", listener.idle_timeout},
+                                  {"request_timeout", listener.request_timeout}}) {
+    require(!span || listener.protocol != "http", listener.key(key), "belongs in [http] for HTTP");
+    require(span.value_or(forever) > Duration::zero(), listener.key(key), "must be above 0");
+  }
+}
+
+// Some descriptors are kept for peer links, files and connections to other services.
+std::uint64_t most_connections(const Allowance& allowance, unsigned workers) {
+  const std::uint64_t kept =
+      std::min<std::uint64_t>(allowance.descriptors / 2, 256 + (2 * workers));
+  return std::min<std::uint64_t>(allowance.descriptors - kept, UINT32_MAX) * workers;
+}
+
+void check(const reflect::Document& document, const NodeSettings& settings) {
+  using namespace std::chrono_literals;
+  const Requirement require{document};
   require(!settings.modules.empty(), "modules",
           R"(names no module; add a line such as modules = ["hello.so"])");
   require(*settings.workers >= 1 && *settings.workers <= most_workers, "workers",
           fmt::format("must be from 1 to {}; leave it out for one per core", most_workers));
   require(settings.hang_timeout >= 100ms, "hang_timeout", "must be at least 100ms");
+  require(settings.max_connections != 0U, "max_connections", "must be above 0");
+  require(settings.max_connections_per_address != 0U, "max_connections_per_address",
+          "must be above 0");
+  require(!settings.max_connections_per_address || settings.accept == Accept::master,
+          "max_connections_per_address", R"(needs accept = "master", which sees every connection)");
+  require(settings.offload.threads != 0U && settings.offload.blocking_threads > 0, "offload",
+          "needs at least one thread of each kind");
+  require(settings.listener.size() <= most_listeners, "listener",
+          fmt::format("may have {} entries at most", most_listeners));
+  require(!settings.listener.contains(""), "listener", "needs a name for each entry");
+  require(settings.listen || (!settings.tls && settings.proxy_from.empty()), "listen",
+          "is missing, and the top level's tls and proxy_from are for it");
+  for (const Listener& listener : settings.listeners()) {
+    check_listener(require, listener);
+  }
 
   const http::Limits& http = settings.http;
   for (const auto& [key, span] : {std::pair{"start_timeout", settings.start_timeout},
+                                  {"max_queue_delay", settings.max_queue_delay},
                                   {"http.idle_timeout", http.idle_timeout},
                                   {"http.header_timeout", http.header_timeout},
                                   {"http.body_timeout", http.body_timeout},
@@ -45,11 +89,44 @@ NodeSettings NodeSettings::read(reflect::Document& document) {
   NodeSettings settings{};
   document.read("", reflect::type_of<NodeSettings>(), &settings);
   const Allowance allowance = Allowance::of_this_process();
-  settings.listen = settings.listen.value_or(net::Address());
+  if (!settings.listen && settings.listener.empty()) {
+    settings.listen.emplace();
+  }
   settings.workers = settings.workers.value_or(std::min(allowance.cores, most_workers));
   settings.session_memory = settings.session_memory.value_or(ByteSize{allowance.memory / 2});
   check(document, settings);
+  settings.max_connections = std::min(settings.max_connections.value_or(UINT64_MAX),
+                                      most_connections(allowance, *settings.workers));
+  settings.offload.threads =
+      settings.offload.threads.value_or(std::max(1U, allowance.cores / *settings.workers));
   return settings;
+}
+
+std::vector<Listener> NodeSettings::listeners() const {
+  std::vector<Listener> all;
+  if (listen) {
+    all.push_back(
+        {{.listen = listen, .protocol = "http", .tls = tls, .proxy_from = proxy_from}, ""});
+  }
+  for (const auto& [name, own] : listener) {
+    all.push_back({own, name});
+  }
+  for (Listener& each : all) {
+    each.protocol = each.protocol.value_or(each.name);
+    const bool is_ip = each.listen && !each.listen->is_unix();
+    each.is_shared_out = each.udp || (accept == Accept::reuseport && is_ip);
+    if (each.tls && each.tls->alpn.empty() && each.protocol == "http") {
+      each.tls->alpn = {"http/1.1", "http/1.0"};
+    }
+  }
+  return all;
+}
+
+LoopOptions NodeSettings::loop_options() const {
+  return {.io = io,
+          .offload_threads = *offload.threads,
+          .blocking_threads = offload.blocking_threads,
+          .offload_queue = offload.queue};
 }
 
 }  // namespace gyre::node

@@ -1,6 +1,7 @@
 // The top level of gyre.toml.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include <gyre/reflect/units.hpp>
 
 #include "http/limits.hpp"
+#include "node/listeners.hpp"
 
 namespace gyre::node {
 
@@ -21,23 +23,52 @@ struct Whereabouts {
   Path state_dir{"state"};
 };
 
+struct OffloadSettings {
+  /// By default, the cores' share for one worker.
+  std::optional<unsigned> threads;
+  unsigned blocking_threads = LoopOptions{}.blocking_threads;
+  unsigned queue = LoopOptions{}.offload_queue;
+};
+
 struct NodeSettings {
   std::vector<Path> modules;
   std::optional<net::Address> listen;
+  std::optional<net::TlsServerOptions> tls;
+  std::vector<net::Network> proxy_from;
+  std::map<std::string, ListenerSettings> listener;
   std::optional<unsigned> workers;
   Path state_dir = Whereabouts{}.state_dir;
   Io io = Io::auto_;
   Accept accept = Accept::master;
   /// For the whole node.
   std::optional<ByteSize> session_memory;
+  std::optional<std::uint64_t> max_connections;
+  std::optional<unsigned> max_connections_per_address;
+  Duration max_queue_delay = std::chrono::seconds(1);
   Duration start_timeout = std::chrono::seconds(60);
   Duration hang_timeout = std::chrono::seconds(10);
   Duration drain_timeout = std::chrono::seconds(30);
   http::Limits http;
   log::Options log;
+  OffloadSettings offload;
 
-  /// Checks the values, and fills in each optional one from the machine. Throws one line.
+  /// Checks the values, and fills in from the machine those whose default depends on it. Throws one
+  /// line.
   static NodeSettings read(reflect::Document& document);
+
+  std::vector<Listener> listeners() const;
+  std::uint64_t connections_per_worker() const {
+    return (*max_connections + *workers - 1) / *workers;
+  }
+  LoopOptions loop_options() const;
+
+  /// How long Sessions have for their `on_idle`, after the drain.
+  Duration hooks_timeout() const {
+    return std::max<Duration>(drain_timeout, std::chrono::seconds(1));
+  }
+  Duration longest_stop() const {
+    return drain_timeout > forever / 2 ? forever : drain_timeout + hooks_timeout();
+  }
 };
 
 }  // namespace gyre::node

@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-#include <gyre/net/listen.hpp>
+#include "net/sockets.hpp"
 
 namespace gyre::node {
 
@@ -14,7 +14,7 @@ Peers::Peers(Loop& loop, const RunFolder& folder, SlotTable slots, unsigned self
       folder_(folder),
       slots_(slots),
       self_(self),
-      acceptor_(loop, net::listen_unix(folder.peer_socket(self)),
+      acceptor_(loop, net::open_listener(folder.peer_socket(self)),
                 {.on_connection =
                      [this, &sessions](Descriptor socket) {
                        inbound_.push_back(*new InboundLink(loop_, std::move(socket), sessions));
@@ -33,7 +33,7 @@ HeldCall* Peers::send(const Call& call, Outcome& failure) {
   const unsigned owner = slots_.owner_of(call.slot);
   std::unique_ptr<OutboundLink>& link = outbound_[owner];
   if (!link) {
-    Descriptor socket = net::connect_unix(folder_.peer_socket(owner));
+    Descriptor socket = net::start_connecting(folder_.peer_socket(owner));
     if (!socket) {
       const int error = errno;
       failure = Outcome::failure(

@@ -82,8 +82,8 @@ std::string RunFolder::short_path(const std::string& name) const {
   return fmt::format("/proc/self/fd/{}/{}", folder_.number(), name);
 }
 
-std::string RunFolder::peer_socket(unsigned worker) const {
-  return short_path(fmt::format("{}-worker-{}.sock", master_, worker));
+net::Address RunFolder::peer_socket(unsigned worker) const {
+  return socket_named(fmt::format("{}-worker-{}.sock", master_, worker));
 }
 
 std::string RunFolder::module_copy(std::size_t index, const std::string& original) const {

@@ -8,6 +8,7 @@
 #include <string>
 
 #include <gyre/core/descriptor.hpp>
+#include <gyre/net/address.hpp>
 
 namespace gyre::node {
 
@@ -30,10 +31,10 @@ class RunFolder {
   /// A descriptor of the folder that does not carry the lock.
   Descriptor share() const;
 
-  std::string control_socket() const { return short_path("control.sock"); }
+  net::Address control_socket() const { return socket_named("control.sock"); }
 
   /// Named for the master too, so that the workers of one that has died cannot reach its heir's.
-  std::string peer_socket(unsigned worker) const;
+  net::Address peer_socket(unsigned worker) const;
   std::string module_copy(std::size_t index, const std::string& original) const;
 
   /// Blocks until no master has the folder.
@@ -45,6 +46,9 @@ class RunFolder {
  private:
   /// A socket's path may have only 107 bytes, however deep state_dir is.
   std::string short_path(const std::string& name) const;
+  net::Address socket_named(const std::string& name) const {
+    return net::Address::parse("unix:" + short_path(name));
+  }
 
   Descriptor folder_;
   std::string path_;

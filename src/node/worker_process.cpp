@@ -7,16 +7,15 @@
 
 #include <atomic>
 #include <csignal>
-#include <fstream>
-#include <sstream>
 
 #include <gyre/core/signals.hpp>
-#include <gyre/net/listen.hpp>
 #include <gyre/reflect/json.hpp>
 
 #include "app/session_host.hpp"
 #include "node/barrier.hpp"
 #include "node/channel.hpp"
+#include "node/intake.hpp"
+#include "node/memory_file.hpp"
 #include "node/worker.hpp"
 
 namespace gyre::node {
@@ -40,16 +39,10 @@ void end_with_master(pid_t master) {
   }
 }
 
-reflect::Document restore_document(const Descriptor& file) {
-  std::ostringstream saved;
-  saved << std::ifstream(fmt::format("/proc/self/fd/{}", file.number())).rdbuf();
-  return reflect::Document::restore(saved.view());
-}
-
 class WorkerProcess {
  public:
   WorkerProcess(const Launch& launch, std::vector<Descriptor> given)
-      : document_(restore_document(given.at(Launch::document))),
+      : document_(reflect::Document::restore(read_memory_file(given.at(Launch::document)))),
         settings_(read_settings(launch)),
         folder_(std::move(given.at(Launch::run_folder)),
                 RunFolder::path_in(settings_.state_dir.text), launch.master),
@@ -57,23 +50,22 @@ class WorkerProcess {
                  std::move(given.at(Launch::drained_signal))},
         closed_{std::move(given.at(Launch::closed_ticket)),
                 std::move(given.at(Launch::closed_signal))},
-        loop_({.io = settings_.io}),
+        loop_(settings_.loop_options()),
         // A terminal or a service manager signals the whole group. The master leads the stop.
         signals_(loop_, {SIGINT, SIGTERM, SIGHUP}, [](int) {}),
-        worker_(loop_, {.document = document_,
-                        .settings = settings_,
-                        .modules = load_modules(),
-                        .index = launch.index,
-                        .on_connection_closed = [this] { report_soon(); }}),
+        worker_(loop_,
+                {.document = document_,
+                 .settings = settings_,
+                 .modules = load_modules(),
+                 .tls = from_json<TlsBundle>(read_memory_file(given.at(Launch::certificates))),
+                 .index = launch.index,
+                 .on_connection_closed = [this](int socket) { intake_.on_closed(socket); }}),
+        intake_(loop_, worker_, settings_, std::span(given).subspan(Launch::first_socket),
+                [this] { report_soon(); }),
         channel_(loop_,
                  Descriptor(check_system_call(fcntl(worker_channel, F_DUPFD_CLOEXEC, 0), "dup")),
                  [this](Readiness) { read_channel(); }) {
     worker_.join(folder_, SlotTable(launch.worker_count));
-    if (given.size() > Launch::listener) {
-      acceptor_.emplace(loop_, std::move(given[Launch::listener]),
-                        Acceptor::Handlers{[this](Descriptor socket) { serve(std::move(socket)); },
-                                           net::log_accept_failure});
-    }
   }
 
   void run() {
@@ -92,13 +84,14 @@ class WorkerProcess {
     NodeSettings settings = NodeSettings::read(document_);
     settings.workers = launch.worker_count;
     log::configure(settings.log, fmt::format("worker {}", launch.index));
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(settings.drain_timeout).count();
+    const auto seconds = std::chrono::floor<std::chrono::seconds>(settings.longest_stop()).count();
     seconds_to_outlive_master = static_cast<unsigned>(std::min<long>(seconds, INT_MAX) + 2);
     return settings;
   }
 
   std::vector<Module> load_modules() const {
     std::vector<Module> modules;
+    modules.reserve(settings_.modules.size());
     for (const Path& path : settings_.modules) {
       modules.emplace_back(folder_.module_copy(modules.size(), path.text), path.text);
     }
@@ -112,41 +105,19 @@ class WorkerProcess {
         return;
       }
       if (message->kind == Kind::start) {
-        start();
+        worker_.start();
+        intake_.start();
       } else if (message->kind == Kind::connections) {
-        take_connections(*message);
+        intake_.take(*message);
+      } else if (message->kind == Kind::certificates && !message->descriptors.empty()) {
+        worker_.reload_certificates(
+            from_json<TlsBundle>(read_memory_file(message->descriptors[0])));
       }
       if (loop_.over_budget()) {
         break;
       }
     }
     channel_.expect(Readiness::readable);
-  }
-
-  void start() {
-    worker_.start();
-    if (acceptor_) {
-      acceptor_->resume();
-    }
-  }
-
-  void take_connections(ChannelMessage& message) {
-    received_ += message.text.size();
-    // The kernel has closed those that did not fit.
-    const bool has_lost_some = message.descriptors.size() < message.text.size();
-    if (has_lost_some && !is_out_of_descriptors_) {
-      net::log_accept_failure(EMFILE);
-    }
-    is_out_of_descriptors_ = has_lost_some;
-    for (Descriptor& socket : message.descriptors) {
-      worker_.serve(std::move(socket));
-    }
-    report_soon();
-  }
-
-  void serve(Descriptor socket) {
-    worker_.serve(std::move(socket));
-    report_soon();
   }
 
   void report_soon() {
@@ -158,47 +129,49 @@ class WorkerProcess {
   void report() {
     const SessionHost& sessions = worker_.runtime().sessions();
     send_message(worker_channel, Kind::report,
-                 to_json(Report{received_, worker_.connection_count(), sessions.session_count(),
-                                sessions.memory()}));
+                 to_json(Report{intake_.received(), worker_.connection_count(),
+                                sessions.session_count(), sessions.memory()}));
     loop_.set_timer(report_timer_, heartbeat_period(settings_.hang_timeout));
   }
 
   void stop_accepting() {
-    drain_deadline_ = later(loop_.now(), settings_.drain_timeout);
-    if (acceptor_) {
-      acceptor_->finish([this] { advance_stop(); });
-    } else {
-      advance_stop();
-    }
+    stage_deadline_ = later(loop_.now(), settings_.drain_timeout);
+    intake_.finish([this] { advance_stop(); });
   }
 
   void advance_stop() {
+    const bool is_late = loop_.now() >= stage_deadline_;
     if (stage_ == Stage::serving) {
       worker_.drain();
       stage_ = Stage::draining;
     }
-    if (stage_ == Stage::draining && worker_.is_drained()) {
+    if (stage_ == Stage::draining && (worker_.is_drained() || is_late)) {
+      if (!worker_.is_drained()) {
+        log::warning("cutting off work that is unfinished at drain_timeout",
+                     {{"connections", worker_.connection_count()}});
+        worker_.cut_off();
+      }
       drained_.arrive();
       stage_ = Stage::awaiting_drained;
     }
-    if (stage_ == Stage::awaiting_drained && drained_.have_all_arrived()) {
+    if (stage_ == Stage::awaiting_drained && (drained_.have_all_arrived() || is_late)) {
       worker_.close_sessions();
+      stage_deadline_ = later(loop_.now(), settings_.hooks_timeout());
       stage_ = Stage::closing_sessions;
     }
     if (stage_ == Stage::closing_sessions && worker_.are_sessions_quiet()) {
       closed_.arrive();
       stage_ = Stage::awaiting_closed;
     }
-    if (stage_ == Stage::awaiting_closed && closed_.have_all_arrived() &&
-        worker_.are_sessions_quiet()) {
+    const bool is_quiet = worker_.are_sessions_quiet();
+    if (stage_ >= Stage::closing_sessions &&
+        ((is_quiet && closed_.have_all_arrived()) || loop_.now() >= stage_deadline_)) {
+      if (!is_quiet) {
+        log::error("stopping before every Session has finished its calls and its on_idle");
+      }
       loop_.stop();
-    } else if (loop_.now() >= drain_deadline_) {
-      log::warning("stopping at drain_timeout with work unfinished",
-                   {{"connections", worker_.connection_count()}});
-      loop_.stop();
-    } else {
-      loop_.set_timer(stop_timer_, drain_check_period);
     }
+    loop_.set_timer(stop_timer_, drain_check_period);
   }
 
   reflect::Document document_;
@@ -209,14 +182,12 @@ class WorkerProcess {
   Loop loop_;
   Signals signals_;
   Worker worker_;
+  Intake intake_;
   Watch channel_;
-  std::optional<Acceptor> acceptor_;
   MemberTimer<WorkerProcess, &WorkerProcess::report> report_timer_{*this};
   MemberTimer<WorkerProcess, &WorkerProcess::advance_stop> stop_timer_{*this};
   Stage stage_ = Stage::serving;
-  TimePoint drain_deadline_ = never;
-  std::uint64_t received_ = 0;
-  bool is_out_of_descriptors_ = false;
+  TimePoint stage_deadline_ = never;
 };
 
 }  // namespace

@@ -46,7 +46,9 @@ void assign_untyped(Setting& setting, std::string text) {
 void apply_override(Setting& root, std::string_view assignment) {
   const std::size_t equals = assignment.find('=');
   const std::string_view key = assignment.substr(0, equals);
-  const std::string origin = "--set " + excerpt(key, longest_path);
+  // With no "=", the value is somewhere in the key, and may be a secret.
+  const std::string origin =
+      equals == assignment.npos ? "--set" : "--set " + excerpt(key, longest_path);
   const KeyPath parts = split_key(key);
   if (equals == assignment.npos || parts.empty() || !is_utf8(key) ||
       std::ranges::any_of(parts, &std::string::empty)) {

@@ -71,6 +71,9 @@ Setting parse_toml(std::string_view text, const std::string& file_name) {
     // What the parser saw may be part of a password, so the column stands in for it.
     std::string_view reason = error.description();
     reason = reason.substr(0, std::min(reason.find(", saw "), reason.find('\n')));
+    if (reason.contains("not representable") || reason.contains("could not be")) {
+      reason = "the number is out of range; put text in quotes";
+    }
     const toml::source_position place = error.source().begin;
     fail_at(fmt::format("{}:{}", file_name, place.line),
             fmt::format("invalid TOML at column {}: {}", place.column, reason));

@@ -137,6 +137,25 @@ TEST_P(SessionCalls, PassAnInterleavedMethodWhileItWaits) {
   EXPECT_TRUE(std::get<0>(results));
 }
 
+TEST_P(SessionCalls, ThatEraseCancelAnInterleavedMethodAndDoNotWaitBehindIt) {
+  const auto ledger = open_ledger();
+  const auto wait = [&]() -> Step<> { co_await ledger.call<&Ledger::await_open>(); };
+  const auto erase_soon = [&]() -> Step<bool> {
+    co_await sleep(20ms);
+    co_return co_await ledger.erase();
+  };
+  EXPECT_EQ(run(all(code_of(wait()), erase_soon())), std::tuple(Code::cancelled, true));
+}
+
+TEST_P(SessionCalls, DoNotFailAScopeWhoseOwnerCancelsThem) {
+  const auto ledger = open_ledger();
+  Scope scope(loop);
+  scope.spawn([&] { return ledger.call<&Ledger::add_slowly>(1, 1h); });
+  turn_until([] { return running == 1; });
+  scope.cancel();
+  EXPECT_EQ(run(code_of(scope.join())), Code::ok);
+}
+
 TEST_P(SessionCalls, CanLookWithoutCreatingAndCanErase) {
   const auto ledger = open_ledger();
   EXPECT_EQ(run(ledger.call_if_exists<&Ledger::list>()), std::nullopt);

@@ -26,6 +26,9 @@ struct Cart {
     co_await sleep(2ms);
     fail_if_told();
     items = 100;
+    if (self.key() == "unknown") {
+      self.erase();
+    }
     events.push_back("load " + self.key());
   }
 
@@ -71,10 +74,14 @@ struct Bell {
 };
 
 struct Hoard {
+  Self self;
   std::vector<std::string> things;
 
   void keep(std::size_t size) { things.emplace_back(size, 'x'); }
   std::size_t count() const { return things.size(); }
+  void keep_many(std::size_t count) { things.resize(count); }
+  void drop_all() { things = {}; }
+  void drop_all_in(Duration delay) const { self.timer("drop").after<&Hoard::drop_all>(delay); }
 };
 
 class SessionLives : public ServiceTest {
@@ -87,7 +94,8 @@ class SessionLives : public ServiceTest {
           app.session<Cart, &Cart::add>();
           app.session<Bell, &Bell::ring, &Bell::ring_thrice, &Bell::ring_in, &Bell::silence,
                       &Bell::tick, &Bell::ring_then_regret, &Bell::count, &Bell::leave>();
-          app.session<Hoard, &Hoard::keep, &Hoard::count>();
+          app.session<Hoard, &Hoard::keep, &Hoard::count, &Hoard::keep_many, &Hoard::drop_all,
+                      &Hoard::drop_all_in>();
         },
         settings);
   }
@@ -111,6 +119,27 @@ TEST_F(SessionLives, ThatFailToLoadFailOneCallAndTryAgain) {
   EXPECT_EQ(error_of(add_to_cart()).message(), "the store is down");
   EXPECT_EQ(session_count(), 0U);
   EXPECT_EQ(run(add_to_cart()), 101);
+}
+
+TEST_F(SessionLives, ThatEraseThemselvesAsTheyLoadAreNotFound) {
+  begin();
+  EXPECT_EQ(error_of(handle<Sessions<Cart>>()["unknown"].call<&Cart::add>()).code(),
+            Code::not_found);
+  EXPECT_THAT(events, ElementsAre("load unknown"));
+}
+
+TEST_F(SessionLives, WithManySmallPartsStillMeetTheMemoryBoundWhereTheirTimersStillRun) {
+  begin("session_memory = '10MiB'");
+  run(hoard(0).call<&Hoard::keep_many>(20'000));
+  run(hoard(0).call<&Hoard::drop_all_in>(500ms));
+  int kept = 0;
+  error_from([&] {
+    for (; kept < 100; ++kept) {
+      run(hoard(0).call<&Hoard::keep>(1'000'000));
+    }
+  });
+  EXPECT_LT(kept, 60);
+  turn_until([&] { return run(hoard(0).call<&Hoard::count>()) == 0; });
 }
 
 TEST_F(SessionLives, EndWhenIdleAndACallThatComesMeanwhileGetsANewOne) {

@@ -1,7 +1,8 @@
 // Mistakes that have to be stopped by the compiler, with advice. Each test defines one MISTAKE and
 // expects the text that follows it in the first error. With none defined, this compiles.
 
-#include <gyre/gyre.hpp>
+#include <gyre/blocking.hpp>
+#include <gyre/net.hpp>
 
 struct Input {
   int number;
@@ -42,6 +43,14 @@ gyre::Step<> misuse([[maybe_unused]] gyre::App& app) {
   count();
 #elif MISTAKE == 10  // Steps with one result type
   co_await gyre::any(count(), gyre::yield());
+#elif MISTAKE == 11  // Start a pipeline with a stage that works on bytes
+  gyre::net::pipeline(gyre::net::Compressed{}, gyre::net::Lines{});
+#elif MISTAKE == 12  // Give this stage a decode that takes the In
+  gyre::net::pipeline(gyre::net::Lines{}, gyre::net::Json<int>{}, gyre::net::Compressed{});
+#elif MISTAKE == 13  // End these stages with one whose In and Out are net::Command
+  app.commands("game", gyre::net::Lines{});
+#elif MISTAKE == 14  // Pass offload values that own their data
+  co_await gyre::offload([](std::string_view) {}, std::string_view("borrowed"));
 #endif
   co_await scope.join();
 }

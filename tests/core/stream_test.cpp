@@ -9,8 +9,8 @@
 
 #include <gyre/core/acceptor.hpp>
 #include <gyre/core/stream.hpp>
-#include <gyre/net/listen.hpp>
 
+#include "net/sockets.hpp"
 #include "support/client.hpp"
 #include "support/loop_test.hpp"
 
@@ -64,7 +64,7 @@ class Streams : public LoopTest {
         loop, Descriptor(accept4(listener.number(), nullptr, nullptr, SOCK_NONBLOCK)));
   }
 
-  Descriptor listener = net::listen_tcp(net::Address::parse("0"));
+  Descriptor listener = net::open_listener(net::Address::parse("0"));
   net::Address address = net::Address::local_of(listener.number());
 };
 
@@ -225,7 +225,7 @@ TEST_F(Streams, NeverSeeTheBytesOfAnEarlierHolderOfTheirDescriptor) {
 
 TEST_F(Streams, AreServedOrClosedWhenTheirListenerStopsAsTheyConnect) {
   for (int turns = 0; turns < 12; ++turns) {
-    Descriptor socket = net::listen_tcp(net::Address::parse("0"));
+    Descriptor socket = net::open_listener(net::Address::parse("0"));
     address = net::Address::local_of(socket.number());
     std::optional<Acceptor> acceptor;
     acceptor.emplace(loop, std::move(socket), Acceptor::Handlers{[](Descriptor) {}});

@@ -1,3 +1,6 @@
+#include <deque>
+#include <thread>
+
 #include "http/web_module.hpp"
 #include "node/worker.hpp"
 #include "support/log_capture.hpp"
@@ -120,6 +123,68 @@ TEST_F(Pacing, ACmdThatOutlastsItsDeadlineGets504) {
   EXPECT_EQ(seen.stopped_by, Code::deadline_exceeded);
   EXPECT_EQ(client.get("/sleep/50").status, 200);
   EXPECT_EQ(client.get("/sleep/60000").status, 504);
+}
+
+TEST_F(Pacing, AnEndlessStreamEndsAtItsOwnTimeoutOrWhenTheServiceStops) {
+  const LogCapture log;
+  start([](App& app) {
+    static constexpr auto tick = [](http::ReplyStream out) -> Step<> {
+      while (!out.is_stopping()) {
+        co_await out.write(".");
+        co_await sleep(5ms);
+      }
+    };
+    app.cmd("GET /limited", [](http::ReplyStream out) { return timeout(600ms, tick(out)); },
+            {.timeout = 400ms});
+    app.cmd("GET /endless", tick);
+  });
+  EXPECT_EQ(get("/limited").status, 0);
+  Client client = connect();
+  client.send(request("GET", "/endless"));
+  client.read_through(".\r\n");
+  worker().drain();
+  EXPECT_THAT(client.read_to_end(), ::testing::EndsWith("0\r\n\r\n"));
+}
+
+TEST_F(Pacing, AStandingQueueIsShedButOneStallIsNot) {
+  const LogCapture log;
+  start(
+      [](App& app) {
+        app.cmd("GET /block/{n}",
+                [](Number input) { std::this_thread::sleep_for(Duration(input.n)); });
+      },
+      "max_queue_delay = '50ms'");
+  std::deque<Client> clients;
+  while (clients.size() < 40) {
+    clients.push_back(connect());
+  }
+  const auto count_refusals = [&](std::string_view first, std::string_view others) {
+    for (Client& client : clients) {
+      client.send(request("GET", &client == &clients.front() ? first : others));
+    }
+    return std::ranges::count_if(clients, [](Client& client) {
+      const Reply reply = client.read_reply();
+      return reply.status == 503 && reply.header("retry-after") == "1";
+    });
+  };
+  EXPECT_EQ(count_refusals("/block/1200", "/block/0"), 0);
+
+  // Each client asks again as soon as it is answered, so the queue never empties.
+  std::map<int, int> statuses;
+  for (Client& client : clients) {
+    client.send(request("GET", "/block/4"));
+  }
+  for (std::size_t index = 0; statuses[503] < 100 && index < 4000; ++index) {
+    Client& client = clients[index % clients.size()];
+    ++statuses[client.read_reply().status];
+    client.send(request("GET", "/block/4"));
+  }
+  EXPECT_EQ(statuses[503], 100);
+  EXPECT_GT(statuses[204], 100);
+  for (Client& client : clients) {
+    client.read_reply();
+  }
+  turn_until([&] { return count_refusals("/block/0", "/block/0") == 0; });
 }
 
 TEST_F(Pacing, ACmdIsCancelledWhenItsClientResets) {

@@ -1,6 +1,6 @@
 #include <gyre/net/address.hpp>
-#include <gyre/net/listen.hpp>
 
+#include "net/sockets.hpp"
 #include "support/loop_test.hpp"
 
 namespace gyre::testing {
@@ -24,11 +24,11 @@ TEST(Addresses, ThatAreUnclearAreRefusedWithExamples) {
 }
 
 TEST(Listeners, NeverShareAPortWithAnotherProgramsSockets) {
-  const auto held = net::listen_tcp_shared(Address::parse("0"), 2);
+  const auto held = net::open_shared_listeners(Address::parse("0"), 2);
   const Address address = Address::local_of(held[0].number());
   EXPECT_EQ(Address::local_of(held[1].number()).port(), address.port());
-  EXPECT_THAT(error_from([&] { net::listen_tcp(address); }).message(), HasSubstr("in use"));
-  EXPECT_THAT(error_from([&] { net::listen_tcp_shared(address, 1); }).message(),
+  EXPECT_THAT(error_from([&] { net::open_listener(address); }).message(), HasSubstr("in use"));
+  EXPECT_THAT(error_from([&] { net::open_shared_listeners(address, 1); }).message(),
               HasSubstr("in use"));
 }
 

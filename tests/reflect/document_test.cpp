@@ -150,7 +150,8 @@ TEST(Document, NamesThePlaceOfAWrongValue) {
             R"(gyre.toml:2: log.colour: expected one of "red", "green", "blue", got "pink")");
   EXPECT_THAT(refusal_of("timeout = 5"), HasSubstr("add a unit"));
   EXPECT_THAT(refusal_of("\nworkers = = 1"), StartsWith("gyre.toml:2: invalid TOML at column"));
-  EXPECT_THAT(refusal_of("", {"workers"}), StartsWith("--set workers: expected KEY=VALUE"));
+  EXPECT_THAT(refusal_of("", {"password:hunter2"}), StartsWith("--set: expected KEY=VALUE"));
+  EXPECT_EQ(refusal_of("password = 12345678901234567890123").find("1234"), std::string::npos);
   EXPECT_THAT(refusal_of("workers = 1", {"workers.a=1"}), HasSubstr("is not a table"));
 }
 

@@ -48,7 +48,7 @@ Client::Client(Descriptor socket, std::function<void()> pause)
 
 std::size_t Client::try_send(std::string_view bytes) {
   const ssize_t sent = ::send(socket_.number(), bytes.data(), bytes.size(), MSG_DONTWAIT);
-  was_reset_ |= sent < 0 && errno != EAGAIN;
+  was_reset_ |= sent < 0 && errno != EAGAIN && !bytes.empty();
   return std::max<ssize_t>(sent, 0);
 }
 

@@ -58,7 +58,7 @@ void NodeTest::start(const Settings& settings, const std::function<void()>& prep
     const std::optional<node::Status> now = try_status();
     return now && now->state == node::NodeState::serving;
   });
-  address = net::Address::parse(status().listen);
+  address = net::Address::parse(status().listeners.front().address);
 }
 
 std::optional<node::Status> NodeTest::try_status() const {

@@ -1,8 +1,7 @@
 #include "support/service_test.hpp"
 
-#include <gyre/net/listen.hpp>
-
 #include "app/session_host.hpp"
+#include "net/sockets.hpp"
 #include "node/worker.hpp"
 #include "support/temporary_folder.hpp"
 
@@ -12,20 +11,38 @@ struct ServiceTest::Service {
   Service(Loop& loop, void (*module)(App&), std::string_view text, unsigned count)
       : document(reflect::Document::parse(
             text, state.path("gyre.toml"),
-            std::array<std::string, 2>{"modules=linked", "workers=" + std::to_string(count)})),
-        acceptor(loop, net::listen_tcp(net::Address::parse("0")),
-                 {[this](Descriptor socket) { workers[0]->serve(std::move(socket)); }}) {
+            std::array<std::string, 2>{"modules=linked", "workers=" + std::to_string(count)})) {
+    const std::vector<node::Listener> listeners = settings.listeners();
+    const auto tls = node::TlsBundle::read(listeners);
     for (unsigned index = 0; index < count; ++index) {
       std::vector<Module> modules;
       modules.emplace_back(module, "test");
       workers.push_back(std::make_unique<node::Worker>(
-          loop, node::Worker::Setup{document, settings, std::move(modules), index}));
+          loop, node::Worker::Setup{document, settings, std::move(modules), tls, index}));
       workers.back()->join(folder, node::SlotTable(count));
     }
     for (const auto& worker : workers) {
       worker->start();
     }
-    acceptor.resume();
+    for (const node::Listener& listener : listeners) {
+      open(loop, listener);
+    }
+  }
+
+  void open(Loop& loop, const node::Listener& listener) {
+    const std::size_t index = addresses.size();
+    Descriptor socket =
+        net::open_listener(listener.listen->with_port(0),
+                           listener.udp ? net::Delivery::datagrams : net::Delivery::stream);
+    addresses.push_back(net::Address::local_of(socket.number()));
+    const auto serve = [this, index](Descriptor each) {
+      workers[0]->serve(index, std::move(each));
+    };
+    if (listener.udp) {
+      serve(std::move(socket));
+    } else {
+      acceptors.emplace_back(loop, std::move(socket), Acceptor::Handlers{serve}).resume();
+    }
   }
 
   TemporaryFolder state;
@@ -33,7 +50,8 @@ struct ServiceTest::Service {
   node::NodeSettings settings = node::NodeSettings::read(document);
   node::RunFolder folder = node::RunFolder::claim(state.path());
   std::vector<std::unique_ptr<node::Worker>> workers;
-  Acceptor acceptor;
+  std::vector<net::Address> addresses;
+  std::deque<Acceptor> acceptors;
 };
 
 ServiceTest::ServiceTest() = default;
@@ -47,9 +65,12 @@ std::string ServiceTest::refusal_of(void (*module)(App&), std::string_view setti
   return error_from([&] { start(module, settings); }).message();
 }
 
+net::Address ServiceTest::address(std::size_t listener) const {
+  return service_->addresses.at(listener);
+}
+
 Client ServiceTest::connect(int receive_buffer) {
-  return Client(
-      net::Address::local_of(service_->acceptor.descriptor()), [this] { turn(); }, receive_buffer);
+  return Client(address(), [this] { turn(); }, receive_buffer);
 }
 
 std::string ServiceTest::key_on(unsigned index, unsigned nth) const {

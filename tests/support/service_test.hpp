@@ -16,16 +16,19 @@ class Worker;
 namespace gyre::testing {
 
 class ServiceTest : public LoopTest {
- protected:
+ public:
   ServiceTest();
   ~ServiceTest() override;
 
+ protected:
   /// Loads the module, with the text of a gyre.toml. Clients reach worker 0.
   void start(void (*module)(App&), std::string_view settings = "", unsigned workers = 1);
 
   /// The message with which the module is refused.
   std::string refusal_of(void (*module)(App&), std::string_view settings = "");
 
+  /// Each listener is on a free port, whatever the settings say. The main one is first.
+  net::Address address(std::size_t listener = 0) const;
   Client connect(int receive_buffer = 0);
   Reply get(std::string_view target) { return connect().get(target); }
 

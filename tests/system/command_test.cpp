@@ -3,8 +3,7 @@
 #include <sched.h>
 #include <sys/stat.h>
 
-#include <gyre/net/listen.hpp>
-
+#include "net/sockets.hpp"
 #include "support/node_test.hpp"
 
 namespace gyre::testing {
@@ -69,7 +68,7 @@ TEST_F(Commands, SeveralModulesAndADeepStateFolderWork) {
       command("run", {deep[0], fmt::format("modules=['{}', '{}']", built("bench/service-next.so"),
                                            built("tests/faulty.so"))}));
   wait_for_log("serving");
-  EXPECT_THAT(gyre("status", deep).output, HasSubstr("serving on"));
+  EXPECT_THAT(gyre("status", deep).output, HasSubstr("serving, master"));
 }
 
 TEST_F(Commands, WorkerCountFollowsCpuAffinity) {
@@ -98,7 +97,7 @@ TEST_F(Commands, AMistakeInTheSettingsIsOneLine) {
 }
 
 TEST_F(Commands, APortOrStateFolderInUseIsOneLine) {
-  const Descriptor holder = net::listen_tcp(net::Address::parse("0"));
+  const Descriptor holder = net::open_listener(net::Address::parse("0"));
   const std::string listen = "listen=" + net::Address::local_of(holder.number()).to_string();
   EXPECT_THAT(refusal({listen}, false), HasSubstr("stop the program that holds the port"));
   start();

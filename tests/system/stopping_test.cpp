@@ -70,7 +70,7 @@ TEST_F(Stopping, EvenAStuckWorkerDoesNotOutliveItsMaster) {
 }
 
 TEST_F(Stopping, EndsAtTheDeadline) {
-  start({"drain_timeout=200ms"});
+  start({"drain_timeout=200ms", "hang_timeout=forever"});
   Client waiting = connect_to_worker(worker_pid(0));
   Client stuck = connect_to_worker(worker_pid(1));
   begin(waiting, "/sleep?ms=25000");
@@ -78,7 +78,7 @@ TEST_F(Stopping, EndsAtTheDeadline) {
   master->signal(SIGTERM);
   EXPECT_EQ(master->wait(), 0);
   EXPECT_EQ(waiting.read_reply().status, 0);
-  EXPECT_THAT(master->output(), HasSubstr("drain_timeout with work unfinished"));
+  EXPECT_THAT(master->output(), HasSubstr("unfinished at drain_timeout"));
   EXPECT_THAT(master->output(), HasSubstr("killed before it had drained"));
 }
 
@@ -95,8 +95,10 @@ TEST_F(Stopping, ASecondCtrlCDoesNotWait) {
   EXPECT_EQ(master->wait(), 0);
 }
 
-TEST_F(Stopping, SessionsServeUntilEveryWorkerHasDrainedAndThenRunOnIdle) {
-  start({"workers=4", "modules=" + built("tests/faulty.so")});
+TEST_F(Stopping, SessionsServeUntilEveryWorkerHasDrainedOrBeenCutOffAndThenRunOnIdle) {
+  start({"workers=4", "drain_timeout=2s", "modules=" + built("tests/faulty.so")});
+  Client endless = connect();
+  begin(endless, "/part/never?after=1h");
   Client client = connect();
   for (int key = 0; key < 20; ++key) {
     client.get(fmt::format("/part/{}", key));

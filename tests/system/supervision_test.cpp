@@ -120,10 +120,10 @@ TEST_F(Supervision, AReplacementIsUntouchedByChangesToTheFiles) {
 }
 
 TEST_F(Supervision, AHungWorkerIsReplacedAndABusyOneIsNot) {
-  start({"workers=1", "hang_timeout=1s"});
+  start({"workers=1", "hang_timeout=2s"});
   const pid_t first = worker_pid(0);
-  EXPECT_EQ(get("/spin?ms=300").body, "ok");
-  EXPECT_EQ(get("/sleep?ms=1500").body, "ok");
+  EXPECT_EQ(get("/spin?ms=100").body, "ok");
+  EXPECT_EQ(get("/sleep?ms=2800").body, "ok");
   EXPECT_EQ(get("/spin?ms=60000").status, 0);
   wait_for_replacement(0, first);
   EXPECT_EQ(get("/plaintext").status, 200);

@@ -12,6 +12,8 @@
 
 namespace gyre {
 
+class Commands;
+
 class App {
  public:
   explicit App(Runtime& runtime) : runtime_(runtime) {}
@@ -19,13 +21,13 @@ class App {
   /// Binds a function, a lambda or a struct to a route. A struct's handles are filled in.
   template <class Callable>
   void cmd(std::string_view route, Callable callable, const CmdOptions& options = {}) {
-    adopt_cmd(route, new Callable(std::move(callable)), options);
+    adopt_cmd("http", route, new Callable(std::move(callable)), options);
   }
 
   /// The same, for a struct that is made with `Struct{}`.
   template <class Struct>
   void cmd(std::string_view route, const CmdOptions& options = {}) {
-    adopt_cmd(route, new Struct{}, options);
+    adopt_cmd("http", route, new Struct{}, options);
   }
 
   /// Hosts a Session type, with the methods that may be called.
@@ -34,6 +36,21 @@ class App {
     add_session(detail::describe_session<T>(), {detail::describe_method<T, Methods>()...}, options);
     return handle<Sessions<T>>();
   }
+
+  // A listener in gyre.toml chooses one of these protocols by its name. They need <gyre/net.hpp>.
+
+  /// Messages that are bound to Cmds. Each connection gets a copy of the stages, whose In and Out
+  /// are `net::Command`.
+  template <class Stages>
+  Commands commands(std::string_view protocol, Stages stages);
+
+  /// `handler(net::Socket)` gives the Step that serves each connection.
+  template <class Handler>
+  void sockets(std::string_view protocol, Handler handler);
+
+  /// `handler(net::Udp&, net::Datagram)` is called for each datagram, and does not wait.
+  template <class Handler>
+  void datagrams(std::string_view protocol, Handler handler);
 
   /// A handle for a lambda to capture, as a member called `name` would get it.
   template <class Handle>
@@ -45,12 +62,18 @@ class App {
   unsigned worker_index() const;
 
  private:
+  friend class Commands;
+
   template <class Callable>
-  void adopt_cmd(std::string_view route, Callable* callable, const CmdOptions& options) {
+  void adopt_cmd(std::string_view protocol, std::string_view route, Callable* callable,
+                 const CmdOptions& options) {
     static_assert(
         requires { detail::signature_of(*callable); },
         "Give a Cmd exactly one operator(), with no auto or template parameters.");
-    Cmd cmd{.route = std::string(route), .options = options, .callable = Erased(callable)};
+    Cmd cmd{.protocol = std::string(protocol),
+            .route = std::string(route),
+            .options = options,
+            .callable = Erased(callable)};
     detail::inject_handles(*callable, {.runtime = runtime_});
     detail::describe_cmd<Callable>(cmd, decltype(detail::signature_of(*callable)){});
     add_cmd(std::move(cmd));

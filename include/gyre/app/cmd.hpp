@@ -6,10 +6,11 @@
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
-#include <gyre/app/erased.hpp>
 #include <gyre/app/exchange.hpp>
 #include <gyre/app/signature.hpp>
+#include <gyre/core/erased.hpp>
 #include <gyre/core/step.hpp>
 #include <gyre/core/time.hpp>
 
@@ -24,12 +25,16 @@ struct CmdOptions {
 };
 
 struct Cmd {
+  /// "http", or the name that the module gave a protocol of its own.
+  std::string protocol;
   std::string route;
   CmdOptions options;
   Erased callable;
   /// The type of the parameter that is bound from the request, if there is one.
   const reflect::Type* input = nullptr;
   unsigned needs = 0;
+  /// Those of its parameters and its result.
+  std::vector<std::string_view> families;
   /// One of these two is set. The request must stay valid until `start`'s Step ends.
   void (*run)(void* callable, Exchange& exchange) = nullptr;
   Step<> (*start)(void* callable, Exchange& exchange) = nullptr;
@@ -81,8 +86,18 @@ void describe_parameter(Cmd& cmd) {
                 "are bound by the names of its fields.");
   if constexpr (ProtocolParameter<T>) {
     cmd.needs |= T::needs;
+    cmd.families.push_back(T::family);
   } else {
     cmd.input = &reflect::type_of<T>();
+  }
+}
+
+template <class T>
+void describe_result(Cmd& cmd) {
+  if constexpr (ProtocolReply<T>) {
+    cmd.families.push_back(T::family);
+  } else if constexpr (reflect::detail::is_instance<T, std::optional>) {
+    describe_result<typename T::value_type>(cmd);
   }
 }
 
@@ -114,6 +129,7 @@ void describe_cmd(Cmd& cmd, Signature<IsConst, Result, Parameters...> /*signatur
   static_assert((0 + ... + !ProtocolParameter<std::remove_cvref_t<Parameters>>) <= 1,
                 "Give a Cmd one input struct: path, query and body all bind to the same one.");
   (describe_parameter<Parameters>(cmd), ...);
+  describe_result<std::remove_cvref_t<gyre::Awaited<Result>>>(cmd);
   if constexpr (is_step<Result>) {
     cmd.start = start_cmd<Callable, gyre::Awaited<Result>, std::remove_cvref_t<Parameters>...>;
   } else {

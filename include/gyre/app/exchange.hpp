@@ -29,9 +29,11 @@ enum Needs : unsigned {
   needs_reply_stream = 1U << 2,
 };
 
-/// A parameter type that a protocol supplies, such as `http::Request`.
+/// A parameter type that a protocol supplies, such as `http::Request`. Its `family`, like a
+/// ProtocolReply's, names the kind of Binding that it is for.
 template <class T>
 concept ProtocolParameter = requires(Exchange& exchange) {
+  T::family;
   T::needs;
   T::from(exchange);
 };

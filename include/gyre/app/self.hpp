@@ -52,7 +52,8 @@ class Self {
   /// A Session has any number of timers, each with a name of its choosing.
   SessionTimer timer(std::string_view name) const { return {session(), name}; }
 
-  /// Deletes the Session once its running methods have returned. `on_idle` is not called.
+  /// Deletes the Session when this method returns, and cancels any interleaved ones.
+  /// `on_idle` is not called.
   void erase() const;
 
   static Self inject(const Injection& injection);

@@ -8,10 +8,10 @@
 #include <type_traits>
 #include <utility>
 
-#include <gyre/app/erased.hpp>
 #include <gyre/app/handle.hpp>
 #include <gyre/app/signature.hpp>
 #include <gyre/core/buffer.hpp>
+#include <gyre/core/erased.hpp>
 #include <gyre/core/step.hpp>
 #include <gyre/core/time.hpp>
 #include <gyre/reflect/names.hpp>

@@ -2,8 +2,8 @@
 // a `Limits`. A missing, mistyped or unknown key refuses the module, with its line.
 #pragma once
 
-#include <gyre/app/erased.hpp>
 #include <gyre/app/handle.hpp>
+#include <gyre/core/erased.hpp>
 
 namespace gyre {
 namespace detail {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -33,6 +34,49 @@ OrDone<T> take_or_done(const Step<T>& step) {
 
 Step<> run_within(Duration limit, Frame& frame);
 
+template <class T>
+using Results = std::conditional_t<std::is_void_v<T>, void, std::vector<OrDone<T>>>;
+
+/// How many Steps run at once. Throws if the limit is 0.
+std::size_t count_lanes(std::size_t elements, std::size_t limit);
+
+// Each lane takes the next element as soon as it has finished with its last.
+template <class T, class Range, class Function>
+Step<Results<T>> run_in_lanes(Range range, Function function, std::size_t limit) {
+  std::size_t count = 0;
+  for ([[maybe_unused]] auto&& element : range) {
+    ++count;
+  }
+  std::vector<std::optional<OrDone<T>>> slots(std::is_void_v<T> ? 0 : count);
+  auto next = std::begin(range);
+  std::size_t started = 0;
+  const auto lane = [&]() -> Step<> {
+    while (started < count) {
+      [[maybe_unused]] const std::size_t index = started++;
+      auto&& element = *next;
+      ++next;
+      if constexpr (std::is_void_v<T>) {
+        co_await function(element);
+      } else {
+        slots[index].emplace(co_await function(element));
+      }
+    }
+  };
+  Scope scope;
+  for (std::size_t lanes = count_lanes(count, limit); lanes > 0; --lanes) {
+    scope.adopt(lane());
+  }
+  co_await scope.join();
+  if constexpr (!std::is_void_v<T>) {
+    std::vector<T> results;
+    results.reserve(count);
+    for (std::optional<T>& slot : slots) {
+      results.push_back(std::move(*slot));
+    }
+    co_return results;
+  }
+}
+
 }  // namespace detail
 
 /// Runs the Steps side by side and returns all results. The first failure cancels the rest, and
@@ -46,8 +90,7 @@ Step<std::tuple<detail::OrDone<T>...>> all(Step<T>... steps) {
 }
 
 template <class T>
-Step<std::conditional_t<std::is_void_v<T>, void, std::vector<detail::OrDone<T>>>> all(
-    std::vector<Step<T>> steps) {
+Step<detail::Results<T>> all(std::vector<Step<T>> steps) {
   Scope scope;
   for (const Step<T>& step : steps) {
     scope.borrow(step.frame());
@@ -61,6 +104,18 @@ Step<std::conditional_t<std::is_void_v<T>, void, std::vector<detail::OrDone<T>>>
     }
     co_return results;
   }
+}
+
+/// Awaits `function(element)` for each element, with at most `limit` of those Steps alive at once,
+/// and returns the results in the range's order. The first failure cancels the running ones, starts
+/// no more, and is thrown. The range is walked twice. A temporary one is kept; any other has to
+/// stay as it is until the Step ends.
+template <class Range, class Function>
+auto all(Range&& range, Function function, std::size_t limit) {
+  using Made = decltype(function(std::declval<decltype(*std::begin(range))&>()));
+  static_assert(detail::is_step<Made>, "Give gyre::all a function that returns a Step.");
+  return detail::run_in_lanes<Awaited<Made>, Range>(std::forward<Range>(range), std::move(function),
+                                                    limit);
 }
 
 /// Runs the Steps side by side. The first to succeed cancels the rest, and gives the result.

@@ -31,6 +31,12 @@ class IoHandle : protected Task {
   /// No completion follows.
   void close_descriptor();
 
+  /// Gives the descriptor back. No operation may be pending.
+  Descriptor release_descriptor();
+
+  /// The number that it had, once it is closed.
+  int closed_descriptor() const { return ~descriptor_; }
+
  private:
   friend class Backend;
   friend class EpollBackend;

@@ -4,12 +4,15 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
+#include <gyre/core/loop_handle.hpp>
 #include <gyre/core/task.hpp>
 #include <gyre/core/timer.hpp>
 
 namespace gyre {
 
+class Annex;
 class Backend;
 class TimerWheel;
 
@@ -20,6 +23,14 @@ struct LoopOptions {
   Io io = Io::auto_;
   /// On io_uring, the 16 KiB receive buffers that all sockets share. A power of two.
   unsigned receive_buffers = 512;
+  /// The most threads for `offload`. 0 gives one for each core that the loop's thread may use.
+  unsigned offload_threads = 0;
+  /// The most threads for `offload_blocking`, files and the starting of processes.
+  unsigned blocking_threads = 8;
+  /// How many jobs may wait for a thread, in each of the two pools.
+  unsigned offload_queue = 1024;
+  /// How many calls from `LoopHandle::post` may wait.
+  unsigned inbox_size = 65536;
 };
 
 class Loop {
@@ -52,13 +63,38 @@ class Loop {
   /// Ask between small pieces of work. Once it is true, leave the rest for a later turn.
   bool over_budget() { return --credit_ <= 0 && check_budget(); }
 
+  /// For other threads to post work with. Call this on the loop's own thread.
+  LoopHandle handle();
+
+  /// The offloaded jobs that still exist, whether or not their callers do.
+  std::size_t offloaded_count() const;
+  /// Cancels every offloaded job, blocks until the running ones return, destroys them all and ends
+  /// the pools' threads. A Step that waits for one gets `cancelled`. The pools stay usable.
+  void finish_offloaded();
+
   /// "io_uring" or "epoll".
   const char* backend_name() const;
   /// Why `auto_` did not take io_uring, if it did not.
   const std::string& fallback_reason() const { return fallback_reason_; }
 
+  /// This loop's one `Type`, made from the loop on first use and destroyed with it. For the
+  /// framework's own types: one of a module's would outlive its code.
+  template <class Type>
+  Type& service() {
+    static constexpr char identity = 0;
+    for (const auto& [key, object] : services_) {
+      if (key == &identity) {
+        return *static_cast<Type*>(object.get());
+      }
+    }
+    auto made = std::make_shared<Type>(*this);
+    services_.emplace_back(&identity, made);
+    return *made;
+  }
+
   /// For the I/O classes of `core`.
   Backend& backend() { return *backend_; }
+  Annex& annex() { return *annex_; }
 
  private:
   static void enqueue(List<Task>& queue, Task& task) {
@@ -85,7 +121,9 @@ class Loop {
   List<Task> flush_;
   std::unique_ptr<TimerWheel> timers_;
   std::unique_ptr<Backend> backend_;
+  std::unique_ptr<Annex> annex_;
   std::string fallback_reason_;
+  std::vector<std::pair<const void*, std::shared_ptr<void>>> services_;
 };
 
 }  // namespace gyre

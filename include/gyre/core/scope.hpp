@@ -58,6 +58,9 @@ class Scope : private Dependant {
   /// Cancels every child, present or future. `join` does not count that as a failure.
   void cancel();
 
+  /// The same, but leaves later children alone.
+  void cancel_present();
+
   std::size_t size() const { return size_; }
 
   // The compiled core of `spawn`, `all`, `any` and `timeout`.

@@ -8,8 +8,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 
+#include <gyre/core/filter_stack.hpp>
 #include <gyre/core/io_handle.hpp>
 
 namespace gyre {
@@ -25,10 +27,22 @@ class Stream : public IoHandle {
     return output_;
   }
 
-  std::size_t unsent() const { return output_.size() + in_flight_; }
+  std::size_t unsent() const {
+    return output_.size() + in_flight_ + (filters_ ? filters_->unsent_size() : 0);
+  }
   bool is_congested() const { return unsent() >= congestion_threshold; }
 
-  bool has_unread() const { return !unread_.empty(); }
+  bool has_unread() const { return unread_size() > 0; }
+
+  /// What `on_input` has left. Valid until the stream is next used; `on_closed` may read it.
+  std::string_view unread() const { return unread_.view(); }
+
+  /// Adds a filter on top, for what is written from now on and for all input that `on_input` has
+  /// not used, behind `already_read`. A call from `on_input` makes `wants_input` false.
+  void push_filter(std::unique_ptr<Filter> filter, std::string_view already_read = {});
+
+  /// Null if there are none.
+  const FilterStack* filters() const { return filters_.get(); }
 
   /// Holds input back. Once 64 KiB is waiting, the socket is no longer read.
   void pause_input() { is_paused_ = true; }
@@ -41,6 +55,7 @@ class Stream : public IoHandle {
 
   /// Sends what was written, then the end of the stream. Input goes on.
   void end_output();
+  bool has_sent_end() const { return life_ == Life::output_ended; }
 
   /// Sends what was written, then closes. Input is discarded meanwhile.
   void close();
@@ -67,10 +82,14 @@ class Stream : public IoHandle {
   /// The peer will send no more, and all that it sent has been shown.
   virtual void on_input_ended() { close(); }
 
-  /// The stream is no longer congested.
+  /// The filters have finished their handshakes.
+  virtual void on_established() {}
+
+  /// The stream is no longer congested, or has sent the end of its output.
   virtual void on_drained() {}
 
   /// The last call, never made from inside another. `error` is an errno, or 0 after `close`.
+  /// It is EPROTO if a filter has failed.
   virtual void on_closed(int error) = 0;
 
  private:
@@ -90,7 +109,14 @@ class Stream : public IoHandle {
     }
   }
   void post();
+  std::size_t unread_size() const {
+    return unread_.size() + (filters_ ? filters_->undecoded_size() : 0);
+  }
+  Buffer& outgoing() { return filters_ ? filters_->wire() : output_; }
   void show_unread();
+  void show_filtered();
+  void encode_output();
+  void close_if_filter_failed();
   void settle_input();
   void settle_output();
   void fail(int error);
@@ -103,6 +129,7 @@ class Stream : public IoHandle {
   std::uint8_t error_ = 0;
   Buffer unread_;
   Buffer output_;
+  std::unique_ptr<FilterStack> filters_;
   std::uint32_t in_flight_ = 0;
   std::uint32_t sent_total_ = 0;
 };

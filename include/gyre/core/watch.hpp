@@ -18,6 +18,8 @@ class Watch final : public IoHandle {
   /// The handler is called once, when the descriptor is ready or has failed.
   void expect(Readiness readiness);
 
+  using IoHandle::release_descriptor;
+
  private:
   void on_ready(Readiness readiness) override { handler_(readiness); }
 

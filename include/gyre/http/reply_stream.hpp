@@ -22,6 +22,10 @@ class ReplyStream {
   /// deadline. Throws `cancelled` once the client has gone, or if the reply can have no body.
   Step<> write(std::string_view bytes) const;
 
+  /// Whether the service is stopping, or the client has gone. An endless stream should then end.
+  bool is_stopping() const;
+
+  static constexpr std::string_view family = "http";
   static constexpr unsigned needs = needs_reply_stream;
   static ReplyStream from(Exchange& exchange);
 

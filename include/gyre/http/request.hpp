@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <gyre/app/exchange.hpp>
+#include <gyre/net/tls_info.hpp>
 
 namespace gyre::http {
 
@@ -33,9 +34,13 @@ class Request {
   std::optional<std::string_view> header(std::string_view name) const;
   std::vector<HeaderView> headers() const;
 
-  /// The IP address that the connection comes from. Throws `cancelled` if the client has gone.
+  /// The client's IP address, by its PROXY header if there is one. Like `tls`, it throws
+  /// `cancelled` if the client has gone.
   std::string client_address() const;
+  /// Nothing for plain HTTP.
+  std::optional<net::TlsInfo> tls() const;
 
+  static constexpr std::string_view family = "http";
   static constexpr unsigned needs = needs_head;
   static Request from(Exchange& exchange);
 
@@ -49,6 +54,7 @@ class Request {
 struct Body {
   std::string_view bytes;
 
+  static constexpr std::string_view family = "http";
   static constexpr unsigned needs = needs_body;
   static Body from(Exchange& exchange);
 };

@@ -29,6 +29,7 @@ struct Response {
     return {.status = status, .content_type = "application/json", .body = to_json(value)};
   }
 
+  static constexpr std::string_view family = "http";
   void send_to(Exchange& exchange) const;
 };
 

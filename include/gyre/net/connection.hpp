@@ -8,6 +8,7 @@
 
 #include <gyre/core/stream.hpp>
 #include <gyre/core/timer.hpp>
+#include <gyre/net/address.hpp>
 
 namespace gyre::net {
 
@@ -21,6 +22,7 @@ class Protocol {
 
   virtual std::size_t on_input(Connection& connection, std::span<char> bytes) = 0;
   virtual void on_input_ended(Connection& connection);
+  virtual void on_established(Connection& /*connection*/) {}
   virtual void on_drained(Connection& /*connection*/) {}
 
   /// The timeout has passed, and the peer has taken all output. Set another, or close.
@@ -30,7 +32,7 @@ class Protocol {
   virtual void on_shutdown(Connection& connection);
 
   /// The connection is destroyed when this returns.
-  virtual void on_closed(Connection& /*connection*/) {}
+  virtual void on_closed(Connection& /*connection*/, int /*error*/) {}
 };
 
 class Connection final : public Stream, private Timer, private Link<Connection> {
@@ -44,17 +46,25 @@ class Connection final : public Stream, private Timer, private Link<Connection> 
   /// with input on its way would reset the connection, and the peer might lose the last reply.
   void linger();
 
-  /// Whether anything has been written yet.
-  bool has_spoken() const { return sent_total() != 0 || unsent() != 0; }
+  /// Where it comes from: by its PROXY header, if it has one. Throws if the peer has gone.
+  Address peer_address() const;
+
+  /// Whether the server is stopping.
+  bool is_shutting_down() const;
+
+  /// For the protocol to set, once the connection has done what it came for.
+  void mark_served() { has_been_served_ = true; }
+  bool has_been_served() const { return has_been_served_; }
 
  private:
   friend class Connections;
   friend class List<Connection>;
 
-  Connection(Connections& owner, Descriptor socket, Protocol& protocol);
+  Connection(Connections& owner, Descriptor socket);
 
   std::size_t on_input(std::span<char> bytes) override;
   void on_input_ended() override;
+  void on_established() override;
   void on_drained() override;
   void on_closed(int error) override;
   void on_timer() override;
@@ -65,34 +75,43 @@ class Connection final : public Stream, private Timer, private Link<Connection> 
   TimePoint expiry_ = never;
   std::uint32_t delivered_mark_ = 0;
   bool was_delivering_ = false;
+  bool has_been_served_ = false;
 };
 
 /// Owns a server's connections.
 class Connections {
  public:
-  /// A peer that takes none of its output for `stall_timeout` is reset. `on_change` is called
-  /// after each connection closes.
-  Connections(Loop& loop, Duration stall_timeout, std::function<void()> on_change);
+  /// Is told the number that each connection's descriptor had, after it has closed.
+  using OnClosed = std::function<void(int descriptor)>;
+
+  /// A peer that takes none of its output for `stall_timeout` is reset.
+  explicit Connections(Loop& loop, Duration stall_timeout = std::chrono::seconds(75),
+                       OnClosed on_closed = {});
   Connections(const Connections&) = delete;
   Connections& operator=(const Connections&) = delete;
   ~Connections();
 
-  Connection& add(Descriptor socket, Protocol& protocol);
+  /// Give it a protocol and a timeout before the turn ends.
+  Connection& add(Descriptor socket);
   std::size_t size() const { return size_; }
 
   /// Tells each connection's protocol that the server is stopping.
   void shut_down();
-  bool is_shutting_down() const { return is_shutting_down_; }
+  void abort_all();
 
  private:
   friend class Connection;
 
   Loop& loop_;
   Duration stall_timeout_;
-  std::function<void()> on_change_;
+  OnClosed on_closed_;
   List<Connection> connections_;
   std::size_t size_ = 0;
   bool is_shutting_down_ = false;
 };
+
+inline bool Connection::is_shutting_down() const {
+  return owner_.is_shutting_down_;
+}
 
 }  // namespace gyre::net

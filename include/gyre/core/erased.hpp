@@ -1,4 +1,4 @@
-// Ownership of an object whose type only a module knows.
+// Ownership of an object whose type compiled code does not know.
 #pragma once
 
 #include <utility>
@@ -12,7 +12,8 @@ class Erased {
   /// Takes an object that was made with `new`.
   template <class T>
   explicit Erased(T* object)
-      : object_(object), destroy_([](void* owned) { delete static_cast<T*>(owned); }) {}
+      : object_(static_cast<void*>(object)),
+        destroy_([](void* owned) { delete static_cast<T*>(owned); }) {}
 
   Erased(Erased&& other) noexcept
       : object_(std::exchange(other.object_, nullptr)), destroy_(other.destroy_) {}

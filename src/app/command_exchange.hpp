@@ -1,0 +1,34 @@
+// One request of a module's own protocol, and its reply.
+#pragma once
+
+#include <gyre/app/protocols.hpp>
+
+namespace gyre {
+
+class CommandExchange : public Exchange {
+ public:
+  CommandExchange(net::CommandPipe& pipe, net::Command request)
+      : pipe_(pipe), request_(std::move(request)) {}
+
+  void read_input(const reflect::Type& type, void* object) final;
+  void reply_value(const reflect::Type& type, const void* value) final;
+  void reply_text(std::string_view text) final { send(Code::ok, text); }
+  void reply_done() final { send(Code::ok, {}); }
+  void reply_absent() final { send(Code::not_found, name_of(Code::not_found)); }
+
+  void send(Code code, std::string_view payload);
+
+  /// Answers with the error, if there is one. A connection that cannot be answered is reset.
+  void finish(const Cmd& cmd, const std::exception_ptr& exception);
+
+  bool is_ordered() const { return request_.id == 0; }
+
+ private:
+  friend class Incoming;
+
+  net::CommandPipe& pipe_;
+  net::Command request_;
+  std::function<void(net::CommandPipe&)> after_reply_;
+};
+
+}  // namespace gyre

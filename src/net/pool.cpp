@@ -1,0 +1,130 @@
+#include <fmt/core.h>
+
+#include <deque>
+
+#include <gyre/core/combine.hpp>
+#include <gyre/core/loop.hpp>
+#include <gyre/core/permits.hpp>
+#include <gyre/net/pool.hpp>
+
+namespace gyre::net {
+
+class AnyPool::State final : private Timer {
+ public:
+  struct Idle {
+    Erased connection;
+    TimePoint opened_at;
+    TimePoint expiry;
+  };
+
+  State(const PoolOptions& chosen, bool (*is_reusable)(void*))
+      : options(chosen), places(chosen.max_size), is_reusable_(is_reusable) {
+    if (chosen.max_size == 0) {
+      throw Error(Code::internal, "a pool's max_size must be at least 1");
+    }
+  }
+
+  Step<> wait_for_place(bool& has_place) {
+    ++waiting;
+    const auto leave = [](State* state) { --state->waiting; };
+    const std::unique_ptr<State, decltype(leave)> in_line(this);
+    gyre::detail::Permits::Claim claim(places);
+    co_await claim;
+    claim.spend();
+    has_place = true;
+  }
+
+  // The one that was used last, so that the rest can reach their idle time.
+  Idle take_idle() {
+    while (!idle.empty()) {
+      Idle newest = std::move(idle.back());
+      idle.pop_back();
+      if (is_fit(newest.connection, newest.opened_at)) {
+        return newest;
+      }
+    }
+    return {};
+  }
+
+  void put_idle(Erased connection, TimePoint opened_at) {
+    if (is_fit(connection, opened_at)) {
+      idle.push_back({std::move(connection), opened_at, later(loop->now(), options.max_idle)});
+      loop->set_timer(*this, idle.front().expiry);
+    }
+  }
+
+  PoolOptions options;
+  gyre::detail::Permits places;
+  std::size_t waiting = 0;
+  Loop* loop = nullptr;
+  std::deque<Idle> idle;
+
+ private:
+  bool is_fit(const Erased& connection, TimePoint opened_at) const {
+    return loop->now() < later(opened_at, options.max_age) && is_reusable_(connection.get());
+  }
+
+  void on_timer() override {
+    while (!idle.empty() && idle.front().expiry <= loop->now()) {
+      idle.pop_front();
+    }
+    loop->set_timer(*this, idle.empty() ? never : idle.front().expiry);
+  }
+
+  bool (*is_reusable_)(void*);
+};
+
+AnyPool::AnyPool(const PoolOptions& options, bool (*is_reusable)(void*))
+    : state_(std::make_unique<State>(options, is_reusable)) {}
+
+AnyPool::AnyPool(AnyPool&& other) noexcept = default;
+AnyPool::~AnyPool() = default;
+
+std::size_t AnyPool::in_use() const {
+  return state_->options.max_size - state_->places.available();
+}
+
+std::size_t AnyPool::idle() const {
+  return state_->idle.size();
+}
+
+Step<> AnyPool::Lease::acquire() {
+  State& state = *pool_.state_;
+  state.loop = &Context::current().loop();
+  if (state.places.available() > 0) {
+    co_await state.wait_for_place(has_place_);
+  } else if (state.waiting >= state.options.max_waiting) {
+    throw Error(Code::overloaded, fmt::format("{} callers are waiting for a pool", state.waiting));
+  } else {
+    try {
+      co_await timeout(state.options.wait_timeout, state.wait_for_place(has_place_));
+    } catch (const Error&) {
+      if (Context::current().is_cancelled()) {
+        throw;
+      }
+      throw Error(Code::overloaded,
+                  fmt::format("none of a pool's {} connections came free within {}",
+                              state.options.max_size, to_text(state.options.wait_timeout)));
+    }
+  }
+  State::Idle idle = state.take_idle();
+  connection = std::move(idle.connection);
+  opened_at_ = idle.opened_at;
+}
+
+void AnyPool::Lease::fill(Erased opened) {
+  connection = std::move(opened);
+  opened_at_ = pool_.state_->loop->now();
+}
+
+AnyPool::Lease::~Lease() {
+  if (is_kept_) {
+    pool_.state_->put_idle(std::move(connection), opened_at_);
+  }
+  connection = {};
+  if (has_place_) {
+    pool_.state_->places.add();
+  }
+}
+
+}  // namespace gyre::net

@@ -1,0 +1,29 @@
+// Opens sockets, non-blocking and closed on exec. A failure to listen is one line, with advice.
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include <gyre/core/descriptor.hpp>
+#include <gyre/net/address.hpp>
+
+namespace gyre::net {
+
+enum class Delivery { stream, datagrams };
+
+/// Accepted TCP sockets inherit TCP_NODELAY. "[::]" takes IPv4 clients too. A Unix socket's file is
+/// replaced if nothing listens on it any more.
+Descriptor open_listener(const Address& address, Delivery delivery = Delivery::stream);
+
+/// `count` sockets on one port, among which the kernel shares new connections, or senders.
+std::vector<Descriptor> open_shared_listeners(const Address& address, std::size_t count,
+                                              Delivery delivery = Delivery::stream);
+
+/// Empty, with errno set, if it fails at once. A Unix socket is otherwise connected already; a TCP
+/// socket becomes writable when it has connected or failed.
+Descriptor start_connecting(const Address& address);
+
+/// An Acceptor's `on_failure`, which logs the cause and the cure.
+void log_accept_failure(int error_number);
+
+}  // namespace gyre::net

@@ -1,9 +1,7 @@
 // The floor's whole idea of HTTP: one fixed reply for every so many bytes received.
 #pragma once
 
-#include <array>
 #include <cstddef>
-#include <ctime>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,16 +16,7 @@ inline constexpr std::size_t receive_size = 2048;
 class CannedReplies {
  public:
   CannedReplies() {
-    const std::time_t now = std::time(nullptr);
-    std::array<char, 64> date{};
-    std::strftime(date.data(), date.size(), "%a, %d %b %Y %H:%M:%S GMT", std::gmtime(&now));
-    const std::string reply = std::string("HTTP/1.1 200 OK\r\nDate: ")
-                                  .append(date.data())
-                                  .append("\r\nContent-Type: text/plain; charset=utf-8")
-                                  .append("\r\nContent-Length: ")
-                                  .append(std::to_string(plaintext_body.size()))
-                                  .append("\r\n\r\n")
-                                  .append(plaintext_body);
+    const std::string reply = format_reply(plaintext_body);
     reply_size_ = reply.size();
     for (std::size_t count = 0; count <= receive_size / request_size_; ++count) {
       replies_ += reply;

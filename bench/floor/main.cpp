@@ -12,10 +12,7 @@ int main(int argument_count, char** arguments) {
   }
   try {
     const bench::LoopbackAddress address(arguments[2]);
-    const bench::Descriptor listener = bench::open_tcp_socket();
-    bench::set_option(listener, SOL_SOCKET, SO_REUSEADDR, 1);
-    bench::checked(bind(listener.number(), address.data(), address.size()), "bind");
-    bench::checked(listen(listener.number(), SOMAXCONN), "listen");
+    const bench::Descriptor listener = bench::listen_on(address, bench::open_tcp_socket());
     if (io == "epoll") {
       bench::serve_on_epoll(listener);
     }

@@ -5,28 +5,31 @@ import dataclasses
 import os
 import signal
 import sys
+from pathlib import Path
 
 from .contest import Row, run_row
+from .plots import write_plots
 from .report import describe_run, row_table, target_table
 from .rows import ROWS
-from .settings import Settings
+from .settings import BUILD, Settings
 
-ROWS_BY_NAME = {row.name: row for row in ROWS}
+NAMES = list(dict.fromkeys(row.name for row in ROWS))
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench")
     add = parser.add_argument
-    add("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS_BY_NAME)} (all)")
+    add("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(NAMES)} (all)")
     add("--rounds", type=int, default=5, help="samples of each contender (%(default)s)")
-    add("--seconds", type=float, default=2, help="length of a sample (%(default)s)")
+    add("--seconds", type=float, default=0.5, help="length of a sample (%(default)s)")
     add("--no-latency", action="store_true", help="leave out the runs at a fixed rate")
     add("--skip", action="append", default=[], metavar="NAME", help="leave out these contenders")
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="pass a setting to Gyre")
+    add("--plots", type=Path, default=BUILD / "plots", metavar="FOLDER", help="(%(default)s)")
     arguments = parser.parse_intermixed_args()
     for name in arguments.rows:
-        if name not in ROWS_BY_NAME:
-            parser.error(f'unknown row "{name}"; choose from {", ".join(ROWS_BY_NAME)}')
+        if name not in NAMES:
+            parser.error(f'unknown row "{name}"; choose from {", ".join(NAMES)}')
     if arguments.rounds < 1 or arguments.seconds <= 0:
         parser.error("--rounds and --seconds must be above zero")
     return arguments
@@ -62,12 +65,13 @@ def main() -> int:
 
     print(describe_run(settings), end="\n\n", flush=True)
     results = []
-    for name in arguments.rows or ROWS_BY_NAME:
-        row = without(ROWS_BY_NAME[name], arguments.skip)
+    chosen = [row for name in arguments.rows or NAMES for row in ROWS if row.name == name]
+    for row in (without(row, arguments.skip) for row in chosen):
         if row.contenders:
             results.append(run_row(row, settings))
             print(row_table(results[-1]), end="\n\n", flush=True)
     print(target_table(results))
+    write_plots(results, arguments.plots)
     return 1 if any(result.failed for result in results) else 0
 
 

@@ -19,11 +19,12 @@ class Target:
 
 @dataclass(frozen=True)
 class Row:
-    name: str
+    name: str  # the rows of a series share one
     title: str
     unit: str
     contenders: dict[str, Measure]  # the others are shown as multiples of the first
     targets: tuple[Target, ...]
+    connections: int | None = None  # its place in a series, which is plotted
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Result:
         """The median cost, or the median of each round's ratio, which cancels a machine's drift."""
         costs = self.by_round(contender, baseline)
         return statistics.median(costs) if costs else None
+
+    def detail(self, contender: str, column: str) -> float | None:
+        samples = self.samples.get(contender, [])
+        values = [sample.details[column] for sample in samples if column in sample.details]
+        return statistics.median(values) if values else None
 
     def by_round(self, contender: str, baseline: str | None = None) -> list[float]:
         own = self.samples.get(contender, [])

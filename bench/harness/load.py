@@ -28,6 +28,10 @@ class Load:
             raise self._failure()
         return dict(json.loads(line))
 
+    def run_phase(self) -> dict[str, float]:
+        self.resume()
+        return self.await_pause()
+
     def resume(self) -> None:
         with suppress(BrokenPipeError):
             self._input.write("\n")
@@ -45,16 +49,20 @@ class Load:
 
 @contextmanager
 def loading(address: str, arguments: Sequence[str], settings: Settings) -> Iterator[Load]:
+    """Gives a generator that has connected and warmed up. Each of its phases has to be run."""
     with pinned([PROGRAM, address, "--supervised", *arguments], settings.load_core) as process:
         load = Load(process)
+        load.await_pause()
         yield load
         load.finish()
 
 
 @contextmanager
-def holding(address: str, connections: int, settings: Settings) -> Iterator[None]:
+def holding(
+    address: str, connections: int, settings: Settings, arguments: Sequence[str] = ()
+) -> Iterator[None]:
     """Keeps connections open that have made one request each, and checks that they lasted."""
-    arguments = ["--idle", f"--connections={connections}", "--seconds=0"]
-    with loading(address, arguments, settings) as load:
-        load.await_pause()
+    idle = ["--idle", f"--connections={connections}", "--seconds=0"]
+    with loading(address, [*idle, *arguments], settings) as load:
         yield
+        load.run_phase()

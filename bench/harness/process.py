@@ -36,11 +36,12 @@ def cpu_nanoseconds(pids: Sequence[int]) -> int:
         raise BenchError("one of the server's processes ended while it was measured") from error
 
 
-def anonymous_bytes(pids: Sequence[int]) -> int:
+def memory_bytes(pids: Sequence[int], kind: str) -> int:
+    """`kind` is a line of smaps_rollup, such as "Anonymous" or "Pss"."""
     lines = [
         line for pid in pids for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
     ]
-    return sum(int(line.split()[1]) * 1024 for line in lines if line.startswith("Anonymous:"))
+    return sum(int(line.split()[1]) * 1024 for line in lines if line.startswith(f"{kind}:"))
 
 
 def end(process: "subprocess.Popen[str]") -> None:

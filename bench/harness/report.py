@@ -46,14 +46,9 @@ def row_table(result: Result) -> str:
     baseline = next(iter(row.contenders))
     columns = list({key: None for own in result.samples.values() for key in own[0].details})
     lines = []
-    for name, samples in result.samples.items():
+    for name in result.samples:
         ratio = with_range(result.by_round(name, baseline)) if name != baseline else ""
-        details = [
-            statistics.median(sample.details[column] for sample in samples)
-            if column in samples[0].details
-            else None
-            for column in columns
-        ]
+        details = [result.detail(name, column) for column in columns]
         lines.append([name, number(result.figure(name)), ratio, *map(number, details)])
     lines += [[name, "failed", "", *[""] * len(columns)] for name in sorted(result.failed)]
     return f"### {row.title}\n\n" + table(["", row.unit, f"× {baseline}", *columns], lines)

@@ -1,8 +1,10 @@
 """The benchmark's rows: who is measured, under what load, and what Gyre has to reach."""
 
 from .contest import Row, Target
-from .measures import Traffic, compile_time, idle_memory
-from .servers import floor, gyre, h2o, nginx
+from .measures import Traffic, beside_heavy, compile_time, idle_memory, many_idle, transfer
+from .servers import (
+    Server, blocking, floor, gyre, h2o, nginx, nginx_downloading, nginx_sleeping, node
+)
 
 CPU = "µs CPU/request"
 
@@ -10,6 +12,25 @@ KEEP_ALIVE = Traffic(("--connections=256",), rate=30_000)
 PIPELINED = Traffic(("--connections=256", "--depth=16"), rate=64_000)
 RECONNECTING = Traffic(("--connections=64", "--reconnect"), rate=5_000)
 COUNTING = Traffic((*KEEP_ALIVE.arguments, "--path=/hits", "--keys=10000"), KEEP_ALIVE.rate)
+SECURE = Traffic(KEEP_ALIVE.arguments, rate=20_000, tls=True)
+HANDSHAKING = Traffic(("--connections=16", "--reconnect"), rate=500, tls=True)
+
+
+def waiting(connections: int) -> Row:
+    arguments = (f"--connections={connections}", "--path=/sleep?ms=10", "--body=ok")
+    # Half of what the fewest connections can carry.
+    traffic = Traffic(arguments, rate=5_000, weighs=True)
+    servers: dict[str, Server] = {
+        "Gyre": gyre(),
+        "nginx": nginx_sleeping,
+        "Node.js": node,
+        "thread per connection": blocking("threads"),
+        "process per connection": blocking("processes"),
+    }
+    title = f"A handler that waits 10 ms, {connections:,} connections"
+    contenders = {name: traffic.on(server) for name, server in servers.items()}
+    return Row("waiting", title, CPU, contenders, (), connections)
+
 
 ROWS = (
     Row(
@@ -69,6 +90,45 @@ ROWS = (
         "B/connection",
         {"nginx": idle_memory(nginx), "Gyre": idle_memory(gyre())},
         (Target("Gyre", 192),),
+    ),
+    Row(
+        "many-idle",
+        "100,000 idle connections, 8 workers",
+        "B/connection",
+        {"Gyre": many_idle(gyre(workers=8))},
+        (),
+    ),
+    *map(waiting, (100, 1_000, 10_000)),
+    Row(
+        "offload",
+        "Light requests, while 1% burn 5 ms",
+        "µs p99",
+        {
+            "on the loop": beside_heavy(gyre(), "/spin?ms=5"),
+            "in offload": beside_heavy(gyre(), "/offload?ms=5"),
+        },
+        (Target("in offload", 1 / 5, "on the loop"),),
+    ),
+    Row(
+        "https",
+        "HTTPS keep-alive, 256 connections",
+        CPU,
+        {"nginx": SECURE.on(nginx), "Gyre": SECURE.on(gyre())},
+        (Target("Gyre", 1, "nginx"),),
+    ),
+    Row(
+        "handshake",
+        "A full TLS handshake and one request",
+        CPU,
+        {"nginx": HANDSHAKING.on(nginx), "Gyre": HANDSHAKING.on(gyre())},
+        (),
+    ),
+    Row(
+        "transfer",
+        "100 MB over TLS",
+        "ms CPU",
+        {"nginx": transfer(nginx_downloading), "Gyre": transfer(gyre())},
+        (),
     ),
     Row(
         "compile",

@@ -1,14 +1,17 @@
 """The contenders. Each writes what it needs into a scratch folder and gives its command."""
 
+import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .settings import BUILD, Settings
+from .settings import BUILD, ROOT, Settings
 
 HOST = "127.0.0.1"
 BODY = "Hello, World!"
 CONTENT_TYPE = "text/plain; charset=utf-8"
+DOWNLOAD_BYTES = 100_000_000
+ECHO_MODULE = "usr/lib/nginx/modules/ngx_http_echo_module.so"
 
 
 @dataclass(frozen=True)
@@ -16,6 +19,7 @@ class Site:
     folder: Path
     port: int
     settings: Settings
+    tls: bool
 
     @property
     def address(self) -> str:
@@ -26,6 +30,14 @@ class Site:
         path.write_text(text)
         path.chmod(0o644)
         return path
+
+    def make_certificate(self) -> tuple[Path, Path]:
+        """A self-signed ECDSA P-256 certificate, and its key."""
+        certificate, key = self.folder / "site.pem", self.folder / "site.key"
+        request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=localhost"
+        command = ["openssl", *request.split(), "-out", str(certificate), "-keyout", str(key)]
+        subprocess.run(command, check=True, capture_output=True)
+        return certificate, key
 
 
 Command = Sequence[str | Path]
@@ -42,6 +54,9 @@ def gyre(io: str = "io_uring", workers: int = 1, accept: str | None = None) -> S
             *([f"accept={accept}"] if accept else []),
             *site.settings.gyre_overrides,
         ]
+        if site.tls:
+            certificate, key = site.make_certificate()
+            overrides += [f"tls.cert={certificate}", f"tls.key={key}"]
         options = [word for override in overrides for word in ("--set", override)]
         return [BUILD / "bin/gyre", "run", BUILD / "bench/gyre.toml", *options]
 
@@ -52,10 +67,55 @@ def floor(io: str = "io_uring") -> Server:
     return lambda site: [BUILD / "bench/bin/floor", io, site.address]
 
 
-def nginx(site: Site) -> Command:
+def blocking(model: str) -> Server:
+    return lambda site: [BUILD / "bench/bin/blocking", model, site.address]
+
+
+def node(site: Site) -> Command:
+    program = f"""
+        const route = "/sleep?ms=";
+        require("node:http").createServer({{keepAliveTimeout: 75000}}, (request, response) => {{
+          response.setHeader("Content-Type", "{CONTENT_TYPE}");
+          if (request.url.startsWith(route)) {{
+            setTimeout(() => response.end("ok"), Number(request.url.slice(route.length)));
+          }} else {{
+            response.end("{BODY}");
+          }}
+        }}).listen({{host: "{HOST}", port: {site.port}, backlog: 4096}});
+    """
+    return ["node", "-e", program]
+
+
+def nginx_sleeping(site: Site) -> Command:
+    installed = Path("/", ECHO_MODULE)
+    module = installed if installed.exists() else ROOT / "build/peers" / ECHO_MODULE
+    route = "location = /sleep { echo_sleep 0.010; echo -n ok; }"
+    return nginx(site, route, f"load_module {module};")
+
+
+def nginx_downloading(site: Site) -> Command:
+    site.write("download", "0" * DOWNLOAD_BYTES)
+    # With sendfile, nginx leaves encryption to a kernel that can do it. Or else it reads.
+    options = "sendfile on; tcp_nopush on; output_buffers 2 128k;"
+    route = f"location = /download {{ root {site.folder}; {options} }}"
+    return nginx(site, f"{route} ssl_conf_command Options KTLS;")
+
+
+def nginx_tls(site: Site) -> str:
+    certificate, key = site.make_certificate()
+    return f"""
+        ssl_certificate {certificate};
+        ssl_certificate_key {key};
+        ssl_protocols TLSv1.2 TLSv1.3;
+        ssl_session_cache shared:sessions:10m;
+    """
+
+
+def nginx(site: Site, routes: str = "", modules: str = "") -> Command:
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     temporary_paths = " ".join(f"{kind}_temp_path {kind};" for kind in kinds)
     configuration = f"""
+        {modules}
         daemon off;
         pid nginx.pid;
         error_log stderr;
@@ -72,7 +132,9 @@ def nginx(site: Site) -> Command:
           keepalive_requests 1000000000;
           default_type "{CONTENT_TYPE}";
           server {{
-            listen {site.address} reuseport deferred backlog=4096;
+            listen {site.address} {"ssl" if site.tls else ""} reuseport deferred backlog=4096;
+            {nginx_tls(site) if site.tls else ""}
+            {routes}
             location = /plaintext {{ return 200 "{BODY}"; }}
           }}
         }}

@@ -33,7 +33,7 @@ def await_answer(process: "subprocess.Popen[str]", site: Site) -> None:
     deadline = time.monotonic() + SECONDS_TO_START
     while process.poll() is None:
         try:
-            with holding(site.address, 1, site.settings):
+            with holding(site.address, 1, site.settings, ["--tls"] if site.tls else []):
                 return
         except BenchError:
             if time.monotonic() > deadline:
@@ -43,9 +43,9 @@ def await_answer(process: "subprocess.Popen[str]", site: Site) -> None:
 
 
 @contextmanager
-def serving(server: Server, settings: Settings) -> Iterator[Running]:
+def serving(server: Server, settings: Settings, tls: bool = False) -> Iterator[Running]:
     with tempfile.TemporaryDirectory(prefix="gyre-bench-") as name:
-        site = Site(Path(name), free_port(), settings)
+        site = Site(Path(name), free_port(), settings, tls)
         # A peer that is started by root reads its files as another user.
         site.folder.chmod(0o711)
         log_path = site.folder / "server.log"

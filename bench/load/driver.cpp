@@ -46,7 +46,7 @@ Outcome Driver::run(const Phase& phase) {
       if (!batch.connection->advance()) {
         return false;
       }
-      if (phase.rate > 0) {
+      if (phase.rate > 0 && batch.connection->is_timed()) {
         outcome.latencies.push_back(Clock::now() - start - batch.due);
       }
       free_.push_back(batch.connection);

@@ -30,8 +30,8 @@ struct Outcome {
   std::size_t requests = 0;
   Seconds elapsed{};
 
-  /// One for each batch, at a fixed rate only. Each runs from when the batch was due, so a server
-  /// that stalls is charged for the requests that it kept from being sent.
+  /// One for each timed batch, at a fixed rate only. Each runs from when the batch was due, so a
+  /// server that stalls is charged for the requests that it kept from being sent.
   std::vector<Seconds> latencies;
 };
 

@@ -1,15 +1,14 @@
 // The load generator. Its figures count only if it exits with 0: some checks follow the report.
 #include <fmt/core.h>
 #include <poll.h>
-#include <sys/resource.h>
 
 #include <algorithm>
 #include <cmath>
+#include <csignal>
 #include <cstdio>
 #include <iostream>
 #include <memory>
 #include <stdexcept>
-#include <thread>
 
 #include "load/driver.hpp"
 #include "load/options.hpp"
@@ -19,13 +18,6 @@ namespace {
 
 // The limit on a phase that is meant to end by its count of requests.
 constexpr Seconds errand_limit{30};
-
-void raise_file_limit() {
-  rlimit limit{};
-  checked(getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
-  limit.rlim_cur = limit.rlim_max;
-  checked(setrlimit(RLIMIT_NOFILE, &limit), "setrlimit");
-}
 
 // Under supervision the server is left at rest, with its connections open, to be looked at.
 void announce(const Options& options, std::string_view line) {
@@ -57,30 +49,46 @@ std::string to_json(Outcome outcome) {
   return json + '}';
 }
 
-Outcome run_errand(Driver& driver, std::size_t requests) {
-  // Few at a time, so that connecting does not overflow the listener's queue.
-  Outcome outcome =
-      driver.run({.duration = errand_limit, .requests = requests, .busy_connections = 64});
+// Only `width` at a time, so that connecting does not overflow the listener's queue.
+void run_errand(Driver& driver, std::size_t requests, std::size_t width = 64) {
+  const Outcome outcome =
+      driver.run({.duration = errand_limit, .requests = requests, .busy_connections = width});
   if (outcome.requests != requests) {
     throw std::runtime_error(fmt::format("only {} of {} requests were answered in {} s",
                                          outcome.requests, requests, errand_limit.count()));
   }
-  return outcome;
 }
 
-void hold_idle(const Options& options, Driver& driver) {
-  announce(options, to_json(run_errand(driver, options.connections)));
-  std::this_thread::sleep_for(Seconds(options.seconds));
+void prepare(const Options& options, Driver& driver) {
+  if (options.idle) {
+    run_errand(driver, options.connections);
+    return;
+  }
+  run_errand(driver, options.connections, 1000);
+  driver.run({.duration = Seconds(options.warm_up),
+              .depth = options.depth,
+              .rate = options.rates.front()});
 }
 
 void measure(const Options& options, Driver& driver) {
-  driver.run({.duration = Seconds(options.warm_up), .depth = options.depth});
   if (options.supervised) {
     announce(options, "{}");
   }
-  const Phase phase{
-      .duration = Seconds(options.seconds), .depth = options.depth, .rate = options.rate};
-  announce(options, to_json(driver.run(phase)));
+  for (const double rate : options.rates) {
+    const Phase phase{.duration = Seconds(options.seconds), .depth = options.depth, .rate = rate};
+    announce(options, to_json(driver.run(phase)));
+  }
+}
+
+Route make_route(const Options& options) {
+  Route route{.server = LoopbackAddress(options.server)};
+  if (!options.source.empty()) {
+    route.source.emplace(options.source + ":0");
+  }
+  if (options.tls) {
+    route.tls = make_tls_context();
+  }
+  return route;
 }
 
 std::unique_ptr<Script> make_script(const Options& options) {
@@ -88,21 +96,24 @@ std::unique_ptr<Script> make_script(const Options& options) {
   if (options.keys > 0) {
     return std::make_unique<CounterScript>(options.path, options.keys, headers);
   }
-  return std::make_unique<FixedScript>(options.path, options.body, headers);
+  FixedScript usual(options.path, options.body, headers);
+  if (!options.heavy_path.empty()) {
+    return std::make_unique<MixedScript>(usual, FixedScript(options.heavy_path, "ok", headers));
+  }
+  return std::make_unique<FixedScript>(usual);
 }
 
 void run(const Options& options) {
   raise_file_limit();
+  std::signal(SIGPIPE, SIG_IGN);
   const std::unique_ptr<Script> script = make_script(options);
-  Conversation conversation{.server = LoopbackAddress(options.server),
+  Conversation conversation{.route = make_route(options),
                             .script = *script,
-                            .reconnects = options.reconnect};
+                            .reconnects = options.reconnect,
+                            .download_size = options.download};
   Driver driver(conversation, options.connections);
-  if (options.idle) {
-    hold_idle(options, driver);
-  } else {
-    measure(options, driver);
-  }
+  prepare(options, driver);
+  measure(options, driver);
   run_errand(driver, script->begin_audit());
   driver.check_quiet();
 }

@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <utility>
 
-#include "load/reply_reader.hpp"
+#include "wire/number.hpp"
 #include "wire/plaintext.hpp"
 
 namespace bench {
@@ -42,6 +42,19 @@ void FixedScript::check_reply(std::size_t /*ticket*/, std::string_view body) {
   if (body != body_) {
     reject(request_, body, fmt::format("'{}'", body_));
   }
+}
+
+MixedScript::MixedScript(FixedScript light, FixedScript heavy)
+    : light_(std::move(light)), heavy_(std::move(heavy)) {}
+
+std::size_t MixedScript::write_request(std::string& output) {
+  const std::size_t ticket = next_++;
+  script_for(ticket).write_request(output);
+  return ticket;
+}
+
+void MixedScript::check_reply(std::size_t ticket, std::string_view body) {
+  script_for(ticket).check_reply(ticket, body);
 }
 
 CounterScript::CounterScript(std::string_view path, std::size_t keys, std::string_view headers) {

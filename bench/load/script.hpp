@@ -18,6 +18,9 @@ class Script {
   /// Throws unless `body` is a right answer.
   virtual void check_reply(std::size_t ticket, std::string_view body) = 0;
 
+  /// Whether the request counts towards the latency that is reported.
+  virtual bool is_timed(std::size_t /*ticket*/) const { return true; }
+
   /// Turns to reading back what the load left in the server. Returns how many requests it takes.
   virtual std::size_t begin_audit() { return 0; }
 };
@@ -33,6 +36,23 @@ class FixedScript final : public Script {
  private:
   std::string request_;
   std::string body_;
+};
+
+/// One request in a hundred is heavy, and only the others are timed.
+class MixedScript final : public Script {
+ public:
+  MixedScript(FixedScript light, FixedScript heavy);
+
+  std::size_t write_request(std::string& output) override;
+  void check_reply(std::size_t ticket, std::string_view body) override;
+  bool is_timed(std::size_t ticket) const override { return ticket % 100 != 0; }
+
+ private:
+  FixedScript& script_for(std::size_t ticket) { return is_timed(ticket) ? light_ : heavy_; }
+
+  FixedScript light_;
+  FixedScript heavy_;
+  std::size_t next_ = 0;
 };
 
 /// POSTs to each of many fresh counters in turn. Each answers `{"hits":N}`.

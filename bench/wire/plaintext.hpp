@@ -1,6 +1,8 @@
-// The exchange that the load generator and the floor agree on.
+// The exchange that the load generator and the benchmark's own servers agree on.
 #pragma once
 
+#include <array>
+#include <ctime>
 #include <string>
 #include <string_view>
 
@@ -18,6 +20,20 @@ inline std::string format_request(std::string_view method, std::string_view path
       .append(" HTTP/1.1\r\nHost: localhost\r\nUser-Agent: gyre-load\r\nAccept: */*\r\n")
       .append(more_headers)
       .append("\r\n");
+}
+
+/// A 200 with the headers that Gyre sends.
+inline std::string format_reply(std::string_view body) {
+  const std::time_t now = std::time(nullptr);
+  std::tm fields{};
+  std::array<char, 64> date{};
+  std::strftime(date.data(), date.size(), "%a, %d %b %Y %H:%M:%S GMT", gmtime_r(&now, &fields));
+  return std::string("HTTP/1.1 200 OK\r\nDate: ")
+      .append(date.data())
+      .append("\r\nContent-Type: text/plain; charset=utf-8\r\nContent-Length: ")
+      .append(std::to_string(body.size()))
+      .append("\r\n\r\n")
+      .append(body);
 }
 
 }  // namespace bench

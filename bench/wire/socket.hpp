@@ -1,9 +1,10 @@
-// Sockets for the load generator and the floor, which stay on this machine.
+// Sockets for the load generator and the benchmark's own servers, which stay on this machine.
 #pragma once
 
 #include <arpa/inet.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -53,9 +54,16 @@ void set_option(const Descriptor& socket, int level, int name, const Value& valu
   checked(setsockopt(socket.number(), level, name, &value, sizeof value), "setsockopt");
 }
 
-/// Non-blocking, and without Nagle's delay. A listener hands the latter on to its connections.
-inline Descriptor open_tcp_socket() {
-  Descriptor result(checked(socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0), "socket"));
+inline void raise_file_limit() {
+  rlimit limit{};
+  checked(getrlimit(RLIMIT_NOFILE, &limit), "getrlimit");
+  limit.rlim_cur = limit.rlim_max;
+  checked(setrlimit(RLIMIT_NOFILE, &limit), "setrlimit");
+}
+
+/// Without Nagle's delay. A listener hands that on to its connections.
+inline Descriptor open_tcp_socket(int flags = SOCK_NONBLOCK) {
+  Descriptor result(checked(socket(AF_INET, SOCK_STREAM | flags, 0), "socket"));
   set_option(result, IPPROTO_TCP, TCP_NODELAY, 1);
   return result;
 }
@@ -68,7 +76,7 @@ class LoopbackAddress {
     const char* end = text.data() + text.size();
     std::uint16_t port = 0;
     if (colon == std::string::npos ||
-        std::from_chars(text.data() + colon + 1, end, port).ptr != end || port == 0 ||
+        std::from_chars(text.data() + colon + 1, end, port).ptr != end ||
         inet_pton(AF_INET, text.substr(0, colon).c_str(), &address_.sin_addr) != 1 ||
         ntohl(address_.sin_addr.s_addr) >> IN_CLASSA_NSHIFT != IN_LOOPBACKNET) {
       throw std::invalid_argument('"' + text + "\" is not a loopback address; use 127.0.0.1:PORT");
@@ -83,5 +91,12 @@ class LoopbackAddress {
  private:
   sockaddr_in address_{};
 };
+
+inline Descriptor listen_on(const LoopbackAddress& address, Descriptor socket) {
+  set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
+  checked(bind(socket.number(), address.data(), address.size()), "bind");
+  checked(listen(socket.number(), SOMAXCONN), "listen");
+  return socket;
+}
 
 }  // namespace bench

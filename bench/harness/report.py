@@ -51,7 +51,10 @@ def row_table(result: Result) -> str:
         details = [result.detail(name, column) for column in columns]
         lines.append([name, number(result.figure(name)), ratio, *map(number, details)])
     lines += [[name, "failed", "", *[""] * len(columns)] for name in sorted(result.failed)]
-    return f"### {row.title}\n\n" + table(["", row.unit, f"× {baseline}", *columns], lines)
+    grid = [["", row.unit, f"× {baseline}", *columns], *lines]
+    if len(row.contenders) == 1:
+        grid = [cells[:2] + cells[3:] for cells in grid]
+    return f"### {row.title}\n\n" + table(grid[0], grid[1:])
 
 
 def verdict(result: Result, target: Target) -> list[str]:

@@ -98,7 +98,6 @@ ROWS = (
         {"Gyre": many_idle(gyre(workers=8))},
         (),
     ),
-    *map(waiting, (100, 1_000, 10_000)),
     Row(
         "offload",
         "Light requests, while 1% burn 5 ms",
@@ -130,6 +129,8 @@ ROWS = (
         {"nginx": transfer(nginx_downloading), "Gyre": transfer(gyre())},
         (),
     ),
+    # After the rows that a kernel still clearing up 10,000 processes would disturb most.
+    *map(waiting, (100, 1_000, 10_000)),
     Row(
         "compile",
         "Compiling the hello module",

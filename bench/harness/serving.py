@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .load import holding
-from .process import pinned
+from .process import family_of, pinned
 from .servers import HOST, Server, Site
 from .settings import BenchError, Settings
 
 SECONDS_TO_START = 15
+SECONDS_TO_TIDY = 15
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,13 @@ def await_answer(process: "subprocess.Popen[str]", site: Site) -> None:
     raise BenchError(f"the server exited with status {process.returncode}")
 
 
+def await_tidying(pid: int, size: int) -> None:
+    """Lets a server reap the processes that it started for its clients, who have left."""
+    deadline = time.monotonic() + SECONDS_TO_TIDY
+    while len(family_of(pid)) > size and time.monotonic() < deadline:
+        time.sleep(0.1)
+
+
 @contextmanager
 def serving(server: Server, settings: Settings, tls: bool = False) -> Iterator[Running]:
     with tempfile.TemporaryDirectory(prefix="gyre-bench-") as name:
@@ -52,7 +60,10 @@ def serving(server: Server, settings: Settings, tls: bool = False) -> Iterator[R
         with log_path.open("wb") as log, pinned(server(site), settings.server_core, log) as process:
             try:
                 await_answer(process, site)
+                size = len(family_of(process.pid))
                 yield Running(process.pid, site.address)
+                # Ending thousands of processes would otherwise disturb the next sample.
+                await_tidying(process.pid, size)
             except BenchError as error:
                 last_words = log_path.read_text(errors="replace")[-2000:]
                 raise BenchError(f"{error}\n{last_words}".strip()) from error

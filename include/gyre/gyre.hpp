@@ -4,6 +4,7 @@
 #include <gyre/app/app.hpp>
 #include <gyre/app/background.hpp>
 #include <gyre/app/self.hpp>
+#include <gyre/app/service.hpp>
 #include <gyre/app/sessions.hpp>
 #include <gyre/app/settings.hpp>
 #include <gyre/core/combine.hpp>

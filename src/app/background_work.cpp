@@ -9,7 +9,8 @@ namespace {
 
 constexpr std::size_t most_running = 100'000;
 
-Step<> log_failure(Step<> step) {
+Step<> log_failure(Step<> step, detail::Counted* code) {
+  Context::current().inherited().code = code;
   try {
     co_await std::move(step);
   } catch (...) {
@@ -28,7 +29,7 @@ void BackgroundWork::adopt(Step<> step, bool is_daemon) {
     throw Error(Code::overloaded, fmt::format("{} background Steps are running", most_running));
   }
   if (has_started_) {
-    (is_daemon ? daemons_ : finite_).adopt(log_failure(std::move(step)));
+    (is_daemon ? daemons_ : finite_).adopt(log_failure(std::move(step), code_));
   } else {
     early_.emplace_back(std::move(step), is_daemon);
   }

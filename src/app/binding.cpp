@@ -2,6 +2,9 @@
 
 #include <gyre/observe/log.hpp>
 
+#include "app/runtime.hpp"
+#include "app/version.hpp"
+
 namespace gyre {
 
 void log_cmd_failure(const Cmd& cmd, const Error& error) {
@@ -10,6 +13,11 @@ void log_cmd_failure(const Cmd& cmd, const Error& error) {
                                                                 {"route", cmd.route},
                                                                 {"code", name_of(error.code())},
                                                                 {"error", error.message()}});
+}
+
+std::optional<Slot> foreign_slot(const Version& version, const std::optional<std::string>& key) {
+  const Slot slot = slot_of(key.value_or(""));
+  return key && !version.runtime().is_local(slot) ? std::optional(slot) : std::nullopt;
 }
 
 }  // namespace gyre

@@ -65,6 +65,9 @@ class Caller {
   /// May destroy the caller, but must not make a call.
   virtual void on_outcome(Outcome outcome) = 0;
 
+  /// The call has not run, because its Session was moving. Submit it again. May destroy the caller.
+  virtual void on_retry(const Call& /*call*/) {}
+
   HeldCall* call_ = nullptr;
 };
 
@@ -87,6 +90,18 @@ class HeldCall {
   void report(Outcome outcome) {
     if (Caller* caller = release_caller()) {
       caller->on_outcome(std::move(outcome));
+    }
+  }
+
+  void retry(const Call& call) {
+    if (Caller* caller = release_caller()) {
+      caller->on_retry(call);
+    }
+  }
+
+  void pass_caller_to(HeldCall& other) {
+    if (Caller* caller = release_caller()) {
+      other.report_to(*caller);
     }
   }
 
@@ -121,8 +136,9 @@ class Transport {
 
   virtual bool is_local(Slot slot) const = 0;
 
-  /// Sends the call to its slot's owner, in order. Returns null, and a failure, if it cannot.
-  virtual HeldCall* send(const Call& call, Outcome& failure) = 0;
+  /// Takes the call to its slot's owner, in order. Returns the waiting call, or null and its
+  /// outcome.
+  virtual HeldCall* submit(const Call& call, Outcome& outcome) = 0;
 };
 
 }  // namespace gyre

@@ -5,7 +5,10 @@
 #include <gyre/core/context.hpp>
 
 #include "app/command_exchange.hpp"
+#include "app/version.hpp"
 #include "net/attend.hpp"
+#include "net/endpoint.hpp"
+#include "reflect/state.hpp"
 
 namespace gyre {
 
@@ -17,8 +20,17 @@ class CommandConnection final : public Link<CommandConnection>,
   CommandConnection(CommandBinding& binding, net::Connection& connection, const Terms& terms)
       : binding_(binding),
         loop_(connection.loop()),
-        request_timeout_(terms.request_timeout),
-        pipe_(net::Socket(connection, terms.idle_timeout), binding.protocol_.make_codec()) {
+        terms_(terms),
+        pins_{binding.version_->pin()},
+        pipe_(net::Socket(connection, terms.idle_timeout),
+              binding.version_->protocols().at(binding.protocol_).make_codec()),
+        is_routing_(terms.route_by && terms.route_by->source != RouteBy::Source::address &&
+                    connection.can_be_routed()) {
+    if (is_routing_) {
+      pipe_.socket().endpoint().remember_input();
+    }
+    // The bound on running Cmds is that on their replies.
+    pipe_.socket().endpoint().always_write();
     pipe_.set_events(this);
   }
 
@@ -43,26 +55,32 @@ class CommandConnection final : public Link<CommandConnection>,
           cmd_(cmd) {}
 
     void begin() {
-      set_deadline(later(loop().now(), cmd_.options.timeout.value_or(owner_.request_timeout_)));
-      step_ = cmd_.start(cmd_.callable.get(), *this);
+      cmd_.version->engage(engagement_);
+      set_deadline(
+          later(loop().now(), cmd_.options.timeout.value_or(owner_.terms_.request_timeout)));
+      step_ = cmd_.start(cmd_.callable, *this);
       start_now(step_.frame());
     }
 
    private:
     void on_finished() override {
-      finish(cmd_, step_.frame().error);
+      owner_.finish(*this, cmd_, step_.frame().error);
       owner_.on_finished(*this);
     }
 
     CommandConnection& owner_;
     const Cmd& cmd_;
+    Engagement engagement_{*this};
     Step<> step_;
   };
 
   void on_message() override {
     net::Command request = pipe_.take();
-    const auto found = binding_.cmds_.find(request.name);
-    if (found == binding_.cmds_.end()) {
+    if (std::exchange(is_routing_, false) && move_to_owner(request)) {
+      return;
+    }
+    const auto found = binding_.cmds_->find(request.name);
+    if (found == binding_.cmds_->end()) {
       CommandExchange(pipe_, std::move(request)).send(Code::not_found, "there is no such command");
     } else if (request.payload.size() > found->second->options.max_body.value_or(SIZE_MAX)) {
       CommandExchange(pipe_, std::move(request)).send(Code::too_large, "the payload is too large");
@@ -84,11 +102,34 @@ class CommandConnection final : public Link<CommandConnection>,
     CommandExchange exchange(pipe_, std::move(request));
     std::exception_ptr error;
     try {
-      cmd.run(cmd.callable.get(), exchange);
+      cmd.run(cmd.callable, exchange);
     } catch (...) {
       error = std::current_exception();
     }
+    finish(exchange, cmd, error);
+  }
+
+  void finish(CommandExchange& exchange, const Cmd& cmd, const std::exception_ptr& error) {
+    // It may leave stages or a filter of its own version behind.
+    if (exchange.changes_pipe() && &*pins_.back() != &*cmd.version->pin()) {
+      pins_.push_back(cmd.version->pin());
+    }
     exchange.finish(cmd, error);
+  }
+
+  bool move_to_owner(const net::Command& first) {
+    net::Endpoint& endpoint = pipe_.socket().endpoint();
+    const RouteBy& by = *terms_.route_by;
+    const std::optional<Slot> slot =
+        foreign_slot(*binding_.version_, by.source == RouteBy::Source::key
+                                             ? first.key
+                                             : reflect::find_member(first.payload, by.name));
+    const bool moves = slot && endpoint.is_open() && endpoint.connection().can_be_routed();
+    if (moves) {
+      endpoint.move_to(*slot);
+    }
+    endpoint.forget_input();
+    return moves;
   }
 
   void on_finished(Running& running) {
@@ -132,8 +173,10 @@ class CommandConnection final : public Link<CommandConnection>,
 
   CommandBinding& binding_;
   Loop& loop_;
-  Duration request_timeout_;
+  const Terms& terms_;
+  std::vector<Pin> pins_;
   net::CommandPipe pipe_;
+  bool is_routing_;
   List<Running> running_;
   std::size_t running_count_ = 0;
   bool is_running_ordered_ = false;
@@ -146,11 +189,21 @@ CommandBinding::~CommandBinding() {
   }
 }
 
-void CommandBinding::bind(const Cmd& cmd) {
-  if (!cmds_.emplace(cmd.route, &cmd).second) {
-    throw Error(Code::internal, fmt::format(R"(the protocol {} has two Cmds for the command "{}")",
-                                            cmd.protocol, cmd.route));
+Erased CommandBinding::prepare(Version& version) {
+  Table table;
+  for (const Cmd& cmd : version.cmds()) {
+    if (cmd.protocol == protocol_ && !table.emplace(cmd.route, &cmd).second) {
+      throw Error(Code::internal,
+                  fmt::format(R"(the protocol {} has two Cmds for the command "{}")", cmd.protocol,
+                              cmd.route));
+    }
   }
+  return Erased(new Table(std::move(table)));
+}
+
+void CommandBinding::commit(Version& version, void* prepared) {
+  version_ = &version;
+  cmds_ = static_cast<const Table*>(prepared);
 }
 
 void CommandBinding::attach(net::Connection& connection, const Terms& terms) {

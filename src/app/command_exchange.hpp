@@ -21,6 +21,7 @@ class CommandExchange : public Exchange {
   /// Answers with the error, if there is one. A connection that cannot be answered is reset.
   void finish(const Cmd& cmd, const std::exception_ptr& exception);
 
+  bool changes_pipe() const { return static_cast<bool>(after_reply_); }
   bool is_ordered() const { return request_.id == 0; }
 
  private:

@@ -1,4 +1,4 @@
-// The compiled side of App and of the handles: each passes its work to the worker's Runtime.
+// The compiled side of App and of the handles: each passes its work to the module's Version.
 
 #include <fmt/core.h>
 
@@ -9,6 +9,7 @@
 
 #include "app/runtime.hpp"
 #include "app/session.hpp"
+#include "app/version.hpp"
 
 namespace gyre {
 
@@ -20,35 +21,52 @@ void detail::fail_uninjected(std::string_view handle) {
 }
 
 unsigned App::worker_index() const {
-  return runtime_.worker_index();
+  return version_.runtime().worker_index();
 }
 
-void App::add_cmd(Cmd cmd) {
-  runtime_.add_cmd(std::move(cmd));
+void App::add_cmd(Cmd cmd, Erased callable) {
+  version_.add_cmd(std::move(cmd), std::move(callable));
 }
 
-void detail::add_protocol(Runtime& runtime, std::string_view name, OwnProtocol protocol) {
-  runtime.add_protocol(name, std::move(protocol));
+void App::add_provider(std::string_view interface, std::string_view name, detail::Provider make) {
+  version_.providers().add(interface, name, make);
+}
+
+void App::retire_session(std::string_view type) {
+  version_.retire_session(type);
+}
+
+void* const* detail::find_provided(const Injection& injection, std::string_view interface) {
+  return injection.version.providers().slot_for(interface, injection.name);
+}
+
+void detail::read_provided_settings(const Injection& injection, const reflect::Type& type,
+                                    void* settings) {
+  injection.version.providers().read_settings(injection.name, type, settings);
+}
+
+void detail::add_protocol(Version& version, std::string_view name, OwnProtocol protocol) {
+  version.add_protocol(name, std::move(protocol));
 }
 
 void App::add_session(const SessionType& type, std::initializer_list<SessionMethod> methods,
                       const SessionOptions& options) {
-  runtime_.add_session(type, methods, options);
+  version_.add_session(type, methods, options);
 }
 
 const void* detail::load_settings(const Injection& injection, const reflect::Type& type,
                                   Erased (*make)()) {
-  return injection.runtime.settings(injection.name, type, make);
+  return injection.version.settings(injection.name, type, make);
 }
 
 Background Background::inject(const Injection& injection) {
   Background background;
-  background.runtime_ = &injection.runtime;
+  background.version_ = &injection.version;
   return background;
 }
 
 void Background::adopt(Step<> step, bool is_daemon) const {
-  detail::injected(runtime_, "Background").background().adopt(std::move(step), is_daemon);
+  detail::injected(version_, "Background").background().adopt(std::move(step), is_daemon);
 }
 
 Self Self::inject(const Injection& injection) {

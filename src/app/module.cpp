@@ -31,7 +31,7 @@ bool detail::note_call(std::string_view type, std::string_view method) noexcept 
   return true;
 }
 
-Module::Module(const std::string& copy, std::string name) : name_(std::move(name)) {
+Module::Module(const std::string& copy, std::string name) : name_(std::move(name)), copy_(copy) {
   noted_calls = &calls_;
   library_.reset(dlopen(copy.c_str(), RTLD_NOW | RTLD_LOCAL));
   noted_calls = nullptr;
@@ -46,6 +46,14 @@ Module::Module(const std::string& copy, std::string name) : name_(std::move(name
                             "outside any namespace",
                             name_));
   }
+}
+
+bool Module::unload() {
+  if (library_) {
+    library_.reset();
+    library_.reset(dlopen(copy_.c_str(), RTLD_NOW | RTLD_NOLOAD));
+  }
+  return !library_;
 }
 
 void Module::Unload::operator()(void* library) const {

@@ -25,6 +25,9 @@ class Module {
   const std::string& name() const { return name_; }
   Entry entry() const { return entry_; }
 
+  /// Closes the library. False if it stays mapped all the same.
+  bool unload();
+
   /// The Session methods that its code calls.
   const std::vector<Requirement>& calls() const { return calls_; }
 
@@ -34,6 +37,7 @@ class Module {
   };
 
   std::string name_;
+  std::string copy_;
   std::unique_ptr<void, Unload> library_;
   Entry entry_ = nullptr;
   std::vector<Requirement> calls_;

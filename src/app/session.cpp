@@ -3,74 +3,13 @@
 #include <fmt/core.h>
 
 #include <gyre/core/loop.hpp>
-#include <gyre/reflect/footprint.hpp>
 
 #include "app/call_chain.hpp"
 #include "app/session_host.hpp"
 #include "app/session_job.hpp"
+#include "app/version.hpp"
 
 namespace gyre {
-namespace {
-
-// Measuring a large state after every call would make each call cost as much as the state. So it is
-// measured once its methods have run for a few times as long as that takes, which also bounds how
-// far it can have grown meanwhile.
-constexpr std::size_t values_measured_freely = 16;
-constexpr std::chrono::nanoseconds work_per_value_measured{20};
-
-// The allocator's headers, and the entry in the table.
-constexpr std::size_t overhead_per_allocation = 48;
-
-}  // namespace
-
-class Session::Alarm final : private Timer, private Caller {
- public:
-  Alarm(Session& session, const std::string& name, const SessionMethod& method,
-        std::string_view arguments, Duration period)
-      : session_(session), name_(name), method_(method), arguments_(arguments), period_(period) {
-    host().add_memory(footprint());
-  }
-  ~Alarm() override { host().remove_memory(footprint()); }
-
-  void set(Duration delay) {
-    host().loop().set_timer(*this, later(host().loop().read_clock(), delay));
-  }
-
- private:
-  SessionHost& host() const { return session_.kind_.host(); }
-  std::size_t footprint() const {
-    return sizeof(Alarm) + (2 * (name_.size() + overhead_per_allocation)) + arguments_.size();
-  }
-
-  void on_timer() override {
-    if (!host().is_closing()) {
-      SessionJob* job = session_.enqueue({.arguments = arguments_}, &method_);
-      job->is_from_timer = true;
-      job->report_to(*this);
-    }
-  }
-
-  void on_outcome(Outcome outcome) override {
-    if (outcome.code != Code::ok) {
-      log_unattended_failure(session_, method_.name, outcome);
-    }
-    if (period_ == Duration::zero()) {
-      session_.cancel_timer(std::string(name_));
-      return;
-    }
-    const auto missed = (host().loop().read_clock() - due()) / period_;
-    host().loop().set_timer(*this, due() + period_ * (missed + 1));
-  }
-
-  Session& session_;
-  std::string name_;
-  const SessionMethod& method_;
-  std::string arguments_;
-  Duration period_;
-};
-
-Session::Session(SessionKind& kind, std::string_view key, Slot slot)
-    : kind_(kind), key_(key), slot_(slot) {}
 
 Session::~Session() {
   alarms_.reset();
@@ -79,15 +18,13 @@ Session::~Session() {
       delete job;
     }
   }
-  drop_object();
 }
 
-HeldCall* Session::submit(const Call& call, const SessionMethod* method, Outcome& outcome) {
-  const bool is_clear = !is_held_ && mailbox_.empty() && ending_ == Ending::none;
-  const bool needs_hook = !object_ && kind_.type().on_load;
-  if (is_clear && method != nullptr && method->run != nullptr && !needs_hook &&
-      (object_ || call.mode == CallMode::create)) {
-    outcome = run_now(*method, call.arguments);
+HeldCall* Session::submit(const Call& call, Outcome& outcome) {
+  if (try_to_run_now(call, outcome)) {
+    if (!state_.exists() || is_ending_ || kind_.host().is_closing()) {
+      schedule();
+    }
     return nullptr;
   }
   const CallChain chain(call.chain);
@@ -106,14 +43,34 @@ HeldCall* Session::submit(const Call& call, const SessionMethod* method, Outcome
   } else if (is_busy() && !call.arguments.empty() && kind_.host().is_full()) {
     outcome = kind_.host().memory_refusal();
   } else {
-    return enqueue(call, method);
+    return enqueue(call);
   }
   schedule();
   return nullptr;
 }
 
-SessionJob* Session::enqueue(const Call& call, const SessionMethod* method) {
-  auto* job = new SessionJob(*this, method, call);
+bool Session::try_to_run_now(const Call& call, Outcome& outcome) {
+  leave_old_code();
+  const SessionDefinition& definition = *kind_.definition();
+  const bool is_open = state_.definition() == &definition;
+  const bool can_open = state_.exists() ? state_.object() == nullptr
+                                        : call.mode == CallMode::create && !definition.type.on_load;
+  const SessionMethod* method = definition.find_method(call.method);
+  if (is_held_ || is_ending_ || !mailbox_.empty() || !(is_open || can_open) || method == nullptr ||
+      method->run == nullptr) {
+    return false;
+  }
+  outcome = is_open ? refusal(*method) : open();
+  if (outcome.code == Code::ok) {
+    state_.begin_work();
+    outcome = run_method(*method, state_.object(), call.arguments);
+    after_method(*method);
+  }
+  return true;
+}
+
+SessionJob* Session::enqueue(const Call& call) {
+  auto* job = new SessionJob(*this, call);
   mailbox_.push_back(*job);
   ++waiting_count_;
   schedule();
@@ -136,47 +93,72 @@ void Session::on_turn() {
       return;
     }
   }
-  if (!object_ && !is_busy()) {
+  if (!state_.exists() && !is_busy()) {
     kind_.remove(*this);
   }
 }
 
 // Takes the next step, and says whether there may be another.
 bool Session::advance() {
-  if (is_held_) {
+  if (is_held_ || (is_ending_ && !running_.empty())) {
     return false;
   }
-  if (ending_ == Ending::erase) {
-    if (!running_.empty()) {
-      return false;
-    }
-    drop_object();
+  if (is_ending_) {
+    end();
   }
+  leave_old_code();
   if (mailbox_.empty()) {
-    if (kind_.host().is_closing() && object_ && running_.empty() && kind_.type().on_idle) {
-      start_hook(kind_.type().on_idle, {});
-      return true;
+    const bool owes_hook = kind_.host().is_closing() && state_.exists() && running_.empty() &&
+                           has_idle_hook() && kind_.host().is_open(slot_);
+    if (owes_hook) {
+      start_idle_hook();
     }
-    return false;
+    return owes_hook;
   }
   SessionJob& job = mailbox_.front();
-  if (!object_ && job.mode() != CallMode::create) {
+  if (!state_.exists() && job.mode() != CallMode::create) {
     finish_first(Outcome::absent());
-  } else if (job.mode() == CallMode::erase) {
-    if (!running_.empty()) {
-      cancel_running();
-      return false;
-    }
+    return true;
+  }
+  if (job.mode() != CallMode::erase) {
+    return advance_call(job);
+  }
+  cancel_interleaved();
+  if (running_.empty()) {
     finish_first({});
-    drop_object();
-  } else if (Outcome refused = object_ ? refusal(*job.method()) : create();
-             refused.code != Code::ok && !job.is_from_timer) {
+    end();
+  }
+  return running_.empty();
+}
+
+// While a method of an old version is still running, that version's code serves the other calls
+// too, since it may be waiting for one of them.
+bool Session::advance_call(SessionJob& job) {
+  const SessionDefinition* definition =
+      state_.object() != nullptr ? state_.definition() : kind_.definition();
+  const SessionMethod* method =
+      definition != nullptr ? definition->find_method(job.method_name()) : nullptr;
+  if (method == nullptr && definition != kind_.definition() && !running_.empty()) {
+    return false;
+  }
+  if (method == nullptr) {
+    finish_first(Outcome::failure(unlisted_method(kind_.name(), job.method_name())));
+    return true;
+  }
+  const bool is_new = !state_.exists();
+  Outcome refused = state_.object() == nullptr ? open() : Outcome{};
+  if (refused.code == Code::ok && !job.is_from_timer) {
+    refused = refusal(*method);
+  }
+  if (refused.code != Code::ok) {
+    is_ending_ = is_new;
     finish_first(std::move(refused));
-  } else if (std::exchange(is_new_, false) && kind_.type().on_load) {
-    start_hook(kind_.type().on_load, job.chain());
+  } else if (is_new && definition->type.on_load) {
+    start(*new SessionJob(*this, {.method = "on_load", .chain = job.chain()}),
+          definition->type.on_load);
   } else {
     --waiting_count_;
-    start(job);
+    start(job, *method);
   }
   return true;
 }
@@ -188,111 +170,106 @@ void Session::finish_first(Outcome outcome) {
 
 // A state that owns no heap cannot grow, and a const method does not grow it.
 Outcome Session::refusal(const SessionMethod& method) const {
-  if (kind_.host().is_full() && kind_.can_grow() && !method.is_const) [[unlikely]] {
+  if (kind_.host().is_full() && state_.definition()->can_grow && !method.is_const) [[unlikely]] {
     return kind_.host().memory_refusal();
   }
   return {};
 }
 
-Outcome Session::create() {
+Outcome Session::open() {
   SessionHost& host = kind_.host();
-  if (!host.has_room_for_new()) {
+  const bool is_new = !state_.exists();
+  if (is_new && !host.has_room_for_new()) {
     return host.memory_refusal();
   }
   try {
-    object_ = kind_.make(this);
+    state_.open(*kind_.definition());
   } catch (...) {
-    return Outcome::failure(to_error(std::current_exception()));
+    return Outcome::failure(Code::internal,
+                            fmt::format("cannot open {}: {}", describe_session(kind_.name(), key_),
+                                        to_error(std::current_exception()).message()));
   }
-  host.on_created(kind_);
-  is_new_ = true;
   last_used_ = host.loop().now();
   host.loop().set_timer(*this, kind_.options().idle);
-  charge(0);
   return {};
 }
 
-Outcome Session::run_now(const SessionMethod& method, std::string_view arguments) {
-  Outcome outcome = object_ ? refusal(method) : create();
-  if (outcome.code == Code::ok) {
-    before_method();
-    outcome = run_method(method, object_.get(), arguments);
-    after_method(method);
+void Session::leave_old_code() {
+  if (state_.object() == nullptr || state_.definition() == kind_.definition() ||
+      !running_.empty() || is_stuck_on_old_code_) [[likely]] {
+    return;
   }
-  if (!object_ || ending_ != Ending::none || kind_.host().is_closing()) {
-    schedule();
+  try {
+    state_.put_away();
+  } catch (...) {
+    is_stuck_on_old_code_ = true;
+    log_unattended_failure(*this, "(saving its state; it stays on the old code)",
+                           Outcome::failure(to_error(std::current_exception())));
   }
-  return outcome;
 }
 
-void Session::start(SessionJob& job) {
-  is_held_ = !job.method()->interleaves;
+void Session::start(SessionJob& job, const SessionMethod& method) {
+  is_held_ = !method.interleaves;
   running_.push_back(job);
-  before_method();
-  job.begin(object_.get());
+  state_.begin_work();
+  job.begin(*state_.definition(), method, state_.object());
 }
 
-void Session::start_hook(const SessionMethod& hook, std::string_view chain) {
-  start(*new SessionJob(*this, &hook, {.chain = chain}));
+bool Session::has_idle_hook() const {
+  return kind_.definition() != nullptr && kind_.definition()->type.on_idle;
+}
+
+void Session::start_idle_hook() {
+  leave_old_code();
+  const Outcome opened = state_.object() == nullptr ? open() : Outcome{};
+  if (opened.code == Code::ok && state_.definition()->type.on_idle) {
+    start(*new SessionJob(*this, {.method = "on_idle"}), state_.definition()->type.on_idle);
+    return;
+  }
+  log_unattended_failure(*this, "on_idle", opened);
+  is_ending_ = kind_.host().is_closing() || opened.code == Code::ok;
+  schedule();
 }
 
 void Session::on_job_finished(SessionJob& job, Outcome outcome) {
-  const SessionMethod& method = *job.method();
+  const SessionMethod& method = job.method();
+  const SessionType& type = state_.definition()->type;
   const bool has_failed = outcome.code != Code::ok;
   is_held_ = is_held_ && method.interleaves;
   job.Link<SessionJob>::unlink();
   after_method(method);
   schedule();
-  if (&method == &kind_.type().on_load && (has_failed || ending_ == Ending::erase)) {
+  if (&method == &type.on_load && (has_failed || is_ending_)) {
     // The call that needed the Session hears why there is none. The next one tries again.
-    drop_object();
+    end();
     if (!mailbox_.empty() && mailbox_.front().mode() == CallMode::create) {
       finish_first(has_failed ? std::exchange(outcome, {})
                               : Outcome::failure(Code::not_found, "there is no such thing"));
     }
-  } else if (&method == &kind_.type().on_idle && (!has_failed || kind_.host().is_closing())) {
+  } else if (&method == &type.on_idle && (!has_failed || kind_.host().is_closing())) {
     // After a failure the state stays, since the hook may have been there to save it.
-    ending_ = Ending::erase;
+    is_ending_ = true;
   }
   job.finish(std::move(outcome));
 }
 
-void Session::before_method() {
-  if (work_until_measure_.count() > 0) {
-    last_used_ = kind_.host().loop().read_clock();
-  }
-}
-
 void Session::after_method(const SessionMethod& method) {
-  Loop& loop = kind_.host().loop();
-  const bool may_have_grown = kind_.can_grow() && !method.is_const;
-  if (may_have_grown && work_until_measure_.count() > 0) {
-    work_until_measure_ -= loop.read_clock() - last_used_;
+  last_used_ = kind_.host().loop().now();
+  if (state_.definition()->can_grow && !method.is_const) {
+    state_.count_growth();
   }
-  last_used_ = loop.now();
-  if (may_have_grown && work_until_measure_.count() <= 0) {
-    const reflect::Footprint footprint = reflect::measure(*kind_.type().state, object_.get());
-    const std::size_t dear = footprint.visited > values_measured_freely ? footprint.visited : 0;
-    work_until_measure_ = work_per_value_measured * dear;
-    charge(footprint.bytes);
-  }
-  if (ending_ == Ending::erase) {
-    cancel_running();
+  if (is_ending_) {
+    cancel_interleaved();
   }
 }
 
-// An interleaved method may be waiting for a call that is behind the erase.
-void Session::cancel_running() {
+// One may be waiting for a call that is itself held up.
+void Session::cancel_interleaved() {
   for (SessionJob& job : running_) {
-    job.cancel(Code::cancelled);
+    if (job.method().interleaves) {
+      job.cancel(Code::cancelled);
+    }
   }
-}
-
-void Session::charge(std::size_t heap_bytes) {
-  kind_.host().remove_memory(charged_bytes_);
-  charged_bytes_ = sizeof(Session) + key_.size() + kind_.type().state->size +
-                   overhead_per_allocation + heap_bytes;
-  kind_.host().add_memory(charged_bytes_);
 }
 
 void Session::on_timer() {
@@ -303,47 +280,75 @@ void Session::on_timer() {
   }
   if (later(last_used_, idle) > loop.now()) {
     loop.set_timer(*this, later(last_used_, idle));
-  } else if (kind_.type().on_idle && ending_ == Ending::none) {
+  } else if (!kind_.host().is_open(slot_)) {
+    loop.set_timer(*this, wait_during_move);
+  } else if (has_idle_hook() && !is_ending_) {
     loop.set_timer(*this, idle);
-    start_hook(kind_.type().on_idle, {});
+    start_idle_hook();
   } else {
-    ending_ = Ending::erase;
+    is_ending_ = true;
     schedule();
   }
 }
 
-void Session::drop_object() {
-  if (object_) {
-    object_ = {};
-    kind_.host().on_dropped(kind_);
-    kind_.host().remove_memory(std::exchange(charged_bytes_, 0));
-  }
+void Session::end() {
+  state_.drop();
   alarms_.reset();
   Timer::cancel_timer();
-  ending_ = Ending::none;
-  work_until_measure_ = {};
+  is_ending_ = false;
+  is_stuck_on_old_code_ = false;
 }
 
 void Session::set_timer(const std::string& name, std::string_view method, const Buffer& arguments,
                         Duration delay, bool repeats) {
-  const SessionMethod& listed = kind_.method(method);
+  if (state_.definition()->find_method(method) == nullptr) {
+    throw unlisted_method(kind_.name(), method);
+  }
   if (repeats && delay <= Duration::zero()) {
     throw Error(Code::internal, "the period of a Session's timer must be at least 1ms");
   }
-  if (!alarms_) {
-    alarms_ = std::make_unique<std::map<std::string, Alarm>>();
-  }
-  if (alarms_->erase(name) == 0 && kind_.host().is_full()) {
+  if ((!alarms_ || alarms_->erase(name) == 0) && kind_.host().is_full()) {
     throw Error(Code::overloaded, std::string(kind_.host().memory_refusal().payload.view()));
   }
-  const Duration period = repeats ? delay : Duration::zero();
-  alarms_->try_emplace(name, *this, name, listed, arguments.view(), period)
-      .first->second.set(delay);
+  add_alarm({name, std::string(method), std::string(arguments.view()), delay,
+             repeats ? delay : Duration::zero()});
+}
+
+void Session::add_alarm(AlarmSetting setting) {
+  if (!alarms_) {
+    alarms_ = std::make_unique<std::map<std::string, SessionAlarm>>();
+  }
+  const std::string name = setting.name;
+  alarms_->try_emplace(name, *this, std::move(setting));
 }
 
 void Session::cancel_timer(const std::string& name) {
   if (alarms_) {
     alarms_->erase(name);
+  }
+}
+
+std::optional<PackedSession> Session::pack() const {
+  if (!state_.exists() || is_ending_) {
+    return std::nullopt;
+  }
+  PackedSession packed{kind_.name(), key_, state_.save(),
+                       std::chrono::floor<Duration>(kind_.host().loop().now() - last_used_)};
+  if (alarms_) {
+    for (const auto& [name, alarm] : *alarms_) {
+      packed.timers.push_back(alarm.setting());
+    }
+  }
+  return packed;
+}
+
+void Session::unpack(PackedSession packed) {
+  Loop& loop = kind_.host().loop();
+  state_.restore(std::move(packed.state));
+  last_used_ = loop.now() - packed.idle_for;
+  loop.set_timer(*this, later(last_used_, kind_.options().idle));
+  for (AlarmSetting& timer : packed.timers) {
+    add_alarm(std::move(timer));
   }
 }
 

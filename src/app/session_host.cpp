@@ -1,135 +1,175 @@
 #include "app/session_host.hpp"
 
 #include <fmt/core.h>
-#include <xxhash.h>
 
 #include <algorithm>
-#include <random>
+#include <cstring>
 
-#include <gyre/reflect/footprint.hpp>
+#include <gyre/core/loop.hpp>
 
+#include "app/call_chain.hpp"
 #include "app/session.hpp"
+#include "app/version.hpp"
+#include "reflect/state.hpp"
 
 namespace gyre {
+namespace {
 
-std::size_t SessionKind::Hash::operator()(std::string_view key) const {
-  static const std::uint64_t seed = [] {
-    std::random_device device;
-    return std::uniform_int_distribution<std::uint64_t>()(device);
-  }();
-  return XXH3_64bits_withSeed(key.data(), key.size(), seed);
+// A packed Session is its length, then its PackedSession as state JSON.
+using RecordSize = std::uint64_t;
+
+}  // namespace
+
+SessionHost::~SessionHost() = default;
+
+SessionKind* SessionHost::find_kind(std::string_view type) const {
+  const auto found = std::ranges::find(kinds_, type, &SessionKind::name);
+  return found != kinds_.end() ? found->get() : nullptr;
 }
 
-std::size_t SessionKind::Hash::operator()(const Session* session) const {
-  return (*this)(session->key());
+SessionKind& SessionHost::kind_for(std::string_view type) {
+  SessionKind* found = find_kind(type);
+  return found != nullptr ? *found
+                          : *kinds_.emplace_back(std::make_unique<SessionKind>(*this, type));
 }
 
-bool SessionKind::Equal::operator()(std::string_view key, const Session* session) const {
-  return key == session->key();
-}
-
-SessionKind::SessionKind(SessionHost& host, const SessionType& type,
-                         std::vector<SessionMethod> methods, const SessionOptions& options)
-    : host_(host),
-      type_(type),
-      methods_(std::move(methods)),
-      options_(options),
-      can_grow_(reflect::owns_heap(*type.state)) {}
-
-SessionKind::~SessionKind() {
-  for (const Table& table : tables_) {
-    for (const Session* session : table) {
-      delete session;
-    }
+void SessionHost::for_each_in(Bucket bucket, const std::function<void(Session&)>& visit) {
+  for (const auto& kind : kinds_) {
+    kind->for_each_in(bucket, std::cref(visit));
   }
 }
 
-const SessionMethod& SessionKind::method(std::string_view name) const {
-  const auto found = std::ranges::find(methods_, name, &SessionMethod::name);
-  if (found == methods_.end()) {
-    throw Error(Code::unimplemented,
-                fmt::format("{0}::{1} is called but not listed; add &{0}::{1} to app.session<{0}>",
-                            type_.name, name));
+void SessionHost::adopt(const Version& version) {
+  for (const auto& kind : kinds_) {
+    kind->define(nullptr);
   }
-  return *found;
+  for (const SessionDefinition& definition : version.sessions()) {
+    kind_for(definition.type.name).define(&definition);
+  }
+  left_to_sweep_ = bucket_count;
+  loop_.post_next_turn(*this);
 }
 
-Erased SessionKind::make(Session* session) const {
-  return type_.make({.runtime = host_.runtime(), .is_in_session = true, .session = session});
+void SessionHost::on_turn() {
+  const TimePoint end = loop_.read_clock() + std::chrono::microseconds(250);
+  while (left_to_sweep_ > 0 && loop_.read_clock() < end) {
+    for_each_in(next_to_sweep_, &Session::leave_old_code);
+    next_to_sweep_ = (next_to_sweep_ + 1) % bucket_count;
+    --left_to_sweep_;
+  }
+  if (left_to_sweep_ > 0) {
+    loop_.post_next_turn(*this);
+  }
 }
 
-HeldCall* SessionKind::submit(const Call& call, Outcome& outcome) {
-  const SessionMethod* listed = call.mode == CallMode::erase ? nullptr : &method(call.method);
-  Table& table = table_for(call.slot);
-  if (const auto found = table.find(call.key); found != table.end()) {
-    return (*found)->submit(call, listed, outcome);
+HeldCall* SessionHost::submit(const Call& call, Outcome& outcome) {
+  const State state = buckets_[bucket_of(call.slot)].state;
+  if (state != State::open && (state == State::frozen || call.chain.empty())) [[unlikely]] {
+    return parked_.park(call, outcome);
   }
-  if (call.mode != CallMode::create) {
+  SessionKind* kind = find_kind(call.type);
+  if (kind == nullptr || kind->definition() == nullptr) {
+    outcome = Outcome::failure(Code::unimplemented,
+                               fmt::format("no module hosts the Session type {}", call.type));
+  } else if (Session* session = kind->find(call.key, call.slot)) {
+    return session->submit(call, outcome);
+  } else if (call.mode != CallMode::create) {
     outcome = Outcome::absent();
-  } else if (!host_.has_room_for_new()) {
-    outcome = host_.memory_refusal();
+  } else if (!has_room_for_new()) {
+    outcome = memory_refusal();
   } else {
-    Session* session = *table.insert(new Session(*this, call.key, call.slot)).first;
-    return session->submit(call, listed, outcome);
+    return kind->add(call.key, call.slot).submit(call, outcome);
   }
   return nullptr;
 }
 
-void SessionKind::remove(Session& session) {
-  table_for(session.slot()).erase(&session);
-  delete &session;
+std::size_t SessionHost::session_count() const {
+  std::size_t count = 0;
+  for (const auto& kind : kinds_) {
+    count += kind->count;
+  }
+  return count;
 }
 
-void SessionKind::schedule_all() {
-  for (const Table& table : tables_) {
-    for (Session* session : table) {
-      session->schedule();
+void SessionHost::set_state(Buckets buckets, State state) {
+  for (Bucket bucket = buckets.first; bucket < buckets.end; ++bucket) {
+    buckets_[bucket].state = state;
+  }
+}
+
+bool SessionHost::is_quiet(Buckets buckets) const {
+  return std::ranges::none_of(buckets_.begin() + buckets.first, buckets_.begin() + buckets.end,
+                              &BucketState::job_count);
+}
+
+void SessionHost::cancel_interleaved(Buckets buckets) {
+  for (Bucket bucket = buckets.first; bucket < buckets.end; ++bucket) {
+    for_each_in(bucket, &Session::cancel_interleaved);
+  }
+}
+
+void SessionHost::pack(Bucket bucket, Buffer& out) {
+  for_each_in(bucket, [&](const Session& session) {
+    try {
+      if (const std::optional<PackedSession> packed = session.pack()) {
+        Buffer record;
+        reflect::write_state(reflect::type_of<PackedSession>(), &*packed, record);
+        const RecordSize size = record.size();
+        out.append({reinterpret_cast<const char*>(&size), sizeof size});
+        out.append(record.view());
+      }
+    } catch (...) {
+      throw Error(
+          Code::internal,
+          fmt::format("cannot save {}: {}", describe_session(session.kind().name(), session.key()),
+                      to_error(std::current_exception()).message()));
+    }
+  });
+}
+
+void SessionHost::unpack(Buffer& records) {
+  RecordSize size = 0;
+  while (records.view().copy(reinterpret_cast<char*>(&size), sizeof size) == sizeof size &&
+         records.size() - sizeof size >= size) {
+    PackedSession packed{};
+    reflect::read_state(reflect::type_of<PackedSession>(), &packed,
+                        records.view().substr(sizeof size, size));
+    records.consume(sizeof size + size);
+    const Slot slot = slot_of(packed.key);
+    Session& session = kind_for(packed.type).add(packed.key, slot);
+    session.unpack(std::move(packed));
+  }
+}
+
+void SessionHost::settle(const std::function<bool(Bucket)>& is_owned) {
+  for (Bucket bucket = 0; bucket < bucket_count; ++bucket) {
+    const bool is_own = is_owned(bucket);
+    buckets_[bucket].state = is_own ? State::open : State::frozen;
+    if (!is_own) {
+      for (const auto& kind : kinds_) {
+        kind->drop(bucket);
+      }
     }
   }
-}
-
-void SessionHost::add_kind(const SessionType& type, std::vector<SessionMethod> methods,
-                           const SessionOptions& options) {
-  if (std::ranges::any_of(kinds_, [&](const auto& kind) { return kind->name() == type.name; })) {
-    throw Error(Code::internal,
-                fmt::format("the Session type {} is listed twice; list all of its methods in one "
-                            "app.session call, in one module",
-                            type.name));
-  }
-  kinds_.push_back(std::make_unique<SessionKind>(*this, type, std::move(methods), options));
-}
-
-SessionKind& SessionHost::kind(std::string_view type) const {
-  const auto found = std::ranges::find(kinds_, type, &SessionKind::name);
-  if (found == kinds_.end()) {
-    throw Error(Code::unimplemented,
-                fmt::format("no module hosts the Session type {0}; add app.session<{0}, "
-                            "&{0}::method>() to gyre_module",
-                            type));
-  }
-  return **found;
-}
-
-HeldCall* SessionHost::submit(const Call& call, Outcome& outcome) {
-  try {
-    return kind(call.type).submit(call, outcome);
-  } catch (const Error& error) {
-    outcome = Outcome::failure(error);
-    return nullptr;
-  }
+  parked_.retry_all();
 }
 
 void SessionHost::close() {
   is_closing_ = true;
   for (const auto& kind : kinds_) {
-    if (kind->type().on_idle) {
-      kind->schedule_all();
+    for (Bucket bucket = 0;
+         kind->definition() != nullptr && kind->definition()->type.on_idle && bucket < bucket_count;
+         ++bucket) {
+      kind->for_each_in(bucket, [](Session& session) { session.schedule(); });
     }
   }
 }
 
 bool SessionHost::is_quiet() const {
-  return job_count_ == 0 && (!is_closing_ || hooked_count_ == 0);
+  const auto owes_hooks = [](const auto& kind) {
+    return kind->count > 0 && kind->definition() != nullptr && kind->definition()->type.on_idle;
+  };
+  return is_quiet({0, bucket_count}) && !(is_closing_ && std::ranges::any_of(kinds_, owes_hooks));
 }
 
 Outcome SessionHost::memory_refusal() const {
@@ -140,23 +180,13 @@ Outcome SessionHost::memory_refusal() const {
                   memory_limit_ / 1024));
 }
 
-void SessionHost::on_created(const SessionKind& kind) {
-  ++session_count_;
-  hooked_count_ += kind.type().on_idle ? 1 : 0;
-}
-
-void SessionHost::on_dropped(const SessionKind& kind) {
-  --session_count_;
-  hooked_count_ -= kind.type().on_idle ? 1 : 0;
-}
-
-void SessionHost::on_job_added(std::size_t bytes) {
-  ++job_count_;
+void SessionHost::on_job_added(Slot slot, std::size_t bytes) {
+  ++buckets_[bucket_of(slot)].job_count;
   add_memory(bytes);
 }
 
-void SessionHost::on_job_removed(std::size_t bytes) {
-  --job_count_;
+void SessionHost::on_job_removed(Slot slot, std::size_t bytes) {
+  --buckets_[bucket_of(slot)].job_count;
   remove_memory(bytes);
 }
 

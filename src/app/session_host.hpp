@@ -1,90 +1,53 @@
-// The Sessions that live in this worker, by type and key, and the memory that they may take.
+// The Sessions that live in this worker: the memory that they may take, their passage from one
+// version of the code to the next, and from one worker to another.
 #pragma once
 
-#include <boost/unordered/unordered_flat_set.hpp>
-
-#include <array>
 #include <functional>
 #include <memory>
 #include <vector>
 
-#include "app/call.hpp"
+#include <gyre/core/task.hpp>
+
+#include "app/parked_call.hpp"
+#include "app/session_kind.hpp"
 
 namespace gyre {
 
 class Loop;
-class SessionHost;
 
-/// One Session type and its living Sessions.
-class SessionKind {
+class SessionHost : private Task {
  public:
-  SessionKind(SessionHost& host, const SessionType& type, std::vector<SessionMethod> methods,
-              const SessionOptions& options);
-  SessionKind(const SessionKind&) = delete;
-  SessionKind& operator=(const SessionKind&) = delete;
-  ~SessionKind();
+  explicit SessionHost(Loop& loop) : loop_(loop) {}
+  ~SessionHost() override;
 
-  SessionHost& host() const { return host_; }
-  const SessionType& type() const { return type_; }
-  std::string_view name() const { return type_.name; }
-  const SessionOptions& options() const { return options_; }
-  bool can_grow() const { return can_grow_; }
-
-  /// Throws `unimplemented` if the method is not listed.
-  const SessionMethod& method(std::string_view name) const;
-
-  /// A new object with its handles. `session` is null when the type is only being checked.
-  Erased make(Session* session) const;
-
-  HeldCall* submit(const Call& call, Outcome& outcome);
-  void remove(Session& session);
-  void schedule_all();
-
- private:
-  // Keys come from clients, so the table's hash has a secret seed, unlike the slot's.
-  struct Hash {
-    using is_transparent = void;
-    using is_avalanching = void;
-    std::size_t operator()(std::string_view key) const;
-    std::size_t operator()(const Session* session) const;
-  };
-  struct Equal {
-    using is_transparent = void;
-    bool operator()(std::string_view key, const Session* session) const;
-    bool operator()(const Session* left, const Session* right) const { return left == right; }
-  };
-  using Table = boost::unordered_flat_set<Session*, Hash, Equal>;
-
-  // Many small tables, so that growing one never holds up the loop for long.
-  Table& table_for(Slot slot) { return tables_[slot % tables_.size()]; }
-
-  SessionHost& host_;
-  SessionType type_;
-  std::vector<SessionMethod> methods_;
-  SessionOptions options_;
-  bool can_grow_;
-  std::array<Table, 256> tables_;
-};
-
-class SessionHost {
- public:
-  SessionHost(Runtime& runtime, Loop& loop, std::size_t memory_limit)
-      : runtime_(runtime), loop_(loop), memory_limit_(memory_limit) {}
-
-  Runtime& runtime() const { return runtime_; }
   Loop& loop() const { return loop_; }
 
-  void add_kind(const SessionType& type, std::vector<SessionMethod> methods,
-                const SessionOptions& options);
-  /// Throws `unimplemented` if no module hosts the type.
-  SessionKind& kind(std::string_view type) const;
-  const std::vector<std::unique_ptr<SessionKind>>& kinds() const { return kinds_; }
+  /// Makes this version's types the present ones. Each Session leaves its old code when it is next
+  /// called, or else in a sweep that runs a little in each turn.
+  void adopt(const Version& version);
 
   /// Returns the waiting call, or null and its outcome.
   HeldCall* submit(const Call& call, Outcome& outcome);
 
-  std::size_t session_count() const { return session_count_; }
+  std::size_t session_count() const;
   std::size_t memory() const { return memory_; }
+  void set_memory_limit(std::size_t bytes) { memory_limit_ = bytes; }
+
+  // A move: the source pauses its buckets, waits until they are quiet, freezes and packs them, and
+  // the target unpacks them frozen. When its result is known, both settle.
+
+  /// Parks new calls, but for those that a running Session method is waiting for. Timers wait too.
+  void pause(Buckets buckets) { set_state(buckets, State::paused); }
+  bool is_quiet(Buckets buckets) const;
+  void cancel_interleaved(Buckets buckets);
+  void freeze(Buckets buckets) { set_state(buckets, State::frozen); }
+  /// Appends a record for each Session. Throws if one's state cannot be written.
+  void pack(Bucket bucket, Buffer& out);
+  /// Takes the whole records off the front.
+  void unpack(Buffer& records);
+  /// Opens the buckets that this worker owns, drops the rest, and has the parked calls made again.
+  void settle(const std::function<bool(Bucket)>& is_owned);
+  bool is_open(Slot slot) const { return buckets_[bucket_of(slot)].state == State::open; }
 
   /// From now on no timer fires, and a Session with an `on_idle` runs it as soon as it is free.
   void close();
@@ -100,20 +63,31 @@ class SessionHost {
   // Bookkeeping, for Sessions and their jobs.
   void add_memory(std::size_t bytes) { memory_ += bytes; }
   void remove_memory(std::size_t bytes) { memory_ -= bytes; }
-  void on_created(const SessionKind& kind);
-  void on_dropped(const SessionKind& kind);
-  void on_job_added(std::size_t bytes);
-  void on_job_removed(std::size_t bytes);
+  void on_job_added(Slot slot, std::size_t bytes);
+  void on_job_removed(Slot slot, std::size_t bytes);
 
  private:
-  Runtime& runtime_;
+  enum class State : std::uint8_t { open, paused, frozen };
+  struct BucketState {
+    std::uint32_t job_count = 0;
+    State state = State::open;
+  };
+
+  SessionKind* find_kind(std::string_view type) const;
+  SessionKind& kind_for(std::string_view type);
+  void set_state(Buckets buckets, State state);
+  void for_each_in(Bucket bucket, const std::function<void(Session&)>& visit);
+  void on_turn() override;
+
   Loop& loop_;
-  std::size_t memory_limit_;
+  std::size_t memory_limit_ = SIZE_MAX;
   std::size_t memory_ = 0;
-  std::size_t session_count_ = 0;
-  std::size_t hooked_count_ = 0;
-  std::size_t job_count_ = 0;
   bool is_closing_ = false;
+  Bucket next_to_sweep_ = 0;
+  unsigned left_to_sweep_ = 0;
+  std::array<BucketState, bucket_count> buckets_;
+  std::size_t parked_bytes_ = 0;
+  ParkedCalls parked_{parked_bytes_};
   std::vector<std::unique_ptr<SessionKind>> kinds_;
 };
 

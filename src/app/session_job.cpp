@@ -9,23 +9,24 @@
 
 namespace gyre {
 
-SessionJob::SessionJob(Session& session, const SessionMethod* method, const Call& call)
+SessionJob::SessionJob(Session& session, const Call& call)
     : Context(session.kind().host().loop()),
       session_(session),
-      method_(method),
       mode_(call.mode),
+      method_name_(call.method),
       arguments_(call.arguments),
       chain_(call.chain),
       charged_bytes_(sizeof(SessionJob) + arguments_.size() + chain_.size()) {
-  session.kind().host().on_job_added(charged_bytes_);
+  session.kind().host().on_job_added(session.slot(), charged_bytes_);
 }
 
 SessionJob::~SessionJob() {
-  session_.kind().host().on_job_removed(charged_bytes_);
+  session_.kind().host().on_job_removed(session_.slot(), charged_bytes_);
 }
 
-void SessionJob::begin(void* object) {
-  has_begun_ = true;
+void SessionJob::begin(const SessionDefinition& definition, const SessionMethod& method,
+                       void* object) {
+  method_ = &method;
   if (method_->run != nullptr) {
     session_.on_job_finished(*this, run_method(*method_, object, arguments_));
     return;
@@ -35,6 +36,7 @@ void SessionJob::begin(void* object) {
     chain_ = CallChain(chain_).extended(kind.name(), session_.key());
   }
   inherited().call_chain = chain_;
+  definition.version.engage(engagement_);
   set_deadline(later(loop().now(), kind.options().time_limit));
   step_ = method_->start(object, arguments_, reply_);
   start_now(step_.frame());
@@ -50,14 +52,14 @@ void SessionJob::on_finished() {
 void SessionJob::finish(Outcome outcome) {
   if (has_caller()) {
     report(std::move(outcome));
-  } else if (outcome.code != Code::ok) {
-    log_unattended_failure(session_, method_->name, outcome);
+  } else {
+    log_unattended_failure(session_, method_name_, outcome);
   }
   delete this;
 }
 
 bool SessionJob::on_abandoned() {
-  if (has_begun_) {
+  if (method_ != nullptr) {
     return false;
   }
   session_.on_job_withdrawn();
@@ -77,6 +79,9 @@ Outcome run_method(const SessionMethod& method, void* object, std::string_view a
 
 void log_unattended_failure(const Session& session, std::string_view method,
                             const Outcome& outcome) {
+  if (outcome.code == Code::ok) {
+    return;
+  }
   log::error("Session method failed",
              {{"session", describe_session(session.kind().name(), session.key())},
               {"method", method},

@@ -7,6 +7,7 @@
 #include <gyre/core/context.hpp>
 
 #include "app/call.hpp"
+#include "app/version.hpp"
 
 namespace gyre {
 
@@ -15,13 +16,13 @@ class SessionJob final : public HeldCall,
                          public Link<SessionJob>,
                          public pool::Allocated {
  public:
-  /// `method` is null for an erase.
-  SessionJob(Session& session, const SessionMethod* method, const Call& call);
+  SessionJob(Session& session, const Call& call);
   ~SessionJob() override;
 
-  const SessionMethod* method() const { return method_; }
+  std::string_view method_name() const { return method_name_; }
+  /// Once it has begun.
+  const SessionMethod& method() const { return *method_; }
   CallMode mode() const { return mode_; }
-  std::string_view arguments() const { return arguments_; }
   std::string_view chain() const { return chain_; }
 
   using Context::cancel;
@@ -30,7 +31,7 @@ class SessionJob final : public HeldCall,
   bool is_from_timer = false;
 
   /// Runs the method on `object`, and tells the Session when it has ended, which may be at once.
-  void begin(void* object);
+  void begin(const SessionDefinition& definition, const SessionMethod& method, void* object);
 
   /// Answers the caller, or logs a failure that nobody waits for, and destroys the job.
   void finish(Outcome outcome);
@@ -40,9 +41,10 @@ class SessionJob final : public HeldCall,
   void on_finished() override;
 
   Session& session_;
-  const SessionMethod* method_;
+  const SessionMethod* method_ = nullptr;
   CallMode mode_;
-  bool has_begun_ = false;
+  Engagement engagement_{*this};
+  std::string method_name_;
   std::string arguments_;
   std::string chain_;
   std::size_t charged_bytes_;
@@ -53,7 +55,7 @@ class SessionJob final : public HeldCall,
 /// Runs a method that does not wait. An exception is the outcome.
 Outcome run_method(const SessionMethod& method, void* object, std::string_view arguments);
 
-/// For a failure of which no caller will hear.
+/// For an outcome of which no caller will hear. It logs only a failure.
 void log_unattended_failure(const Session& session, std::string_view method,
                             const Outcome& outcome);
 

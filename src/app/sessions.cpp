@@ -9,13 +9,15 @@
 #include "app/call.hpp"
 #include "app/call_chain.hpp"
 #include "app/runtime.hpp"
+#include "app/version.hpp"
+#include "reflect/state.hpp"
 
 namespace gyre::detail {
 namespace {
 
 class WaitingCaller final : public Caller {
  public:
-  explicit WaitingCaller(Outcome& outcome) : outcome_(outcome) {}
+  WaitingCaller(Runtime& runtime, Outcome& outcome) : runtime_(runtime), outcome_(outcome) {}
 
   Wait answered;
 
@@ -25,6 +27,15 @@ class WaitingCaller final : public Caller {
     answered.wake();
   }
 
+  void on_retry(const Call& call) override {
+    if (HeldCall* held = runtime_.submit(call, outcome_)) {
+      held->report_to(*this);
+    } else {
+      answered.wake();
+    }
+  }
+
+  Runtime& runtime_;
   Outcome& outcome_;
 };
 
@@ -48,9 +59,13 @@ void write_payload(const reflect::Type& type, const void* value, Buffer& out) {
   }
 }
 
+void read_earlier_state(const reflect::Type& type, void* value, std::string_view json) {
+  reflect::read_state(type, value, json);
+}
+
 void require_session_type(const Injection& injection, std::string_view type) {
   if (injection.session == nullptr) {
-    injection.runtime.require(type, {});
+    injection.version.require(type, {});
   }
 }
 
@@ -59,17 +74,18 @@ Step<std::optional<Buffer>> perform(OutgoingCall& call) {
     throw Error(Code::invalid_argument, fmt::format("a key is longer than {} bytes", max_key_size));
   }
   Outcome outcome;
-  HeldCall* held = call.runtime->submit({.type = call.type,
-                                         .method = call.method,
-                                         .key = call.key,
-                                         .arguments = call.arguments.view(),
-                                         .chain = Context::current().inherited().call_chain,
-                                         .mode = call.mode,
-                                         .slot = slot_of(call.key)},
-                                        outcome);
+  Runtime& runtime = call.version->runtime();
+  HeldCall* held = runtime.submit({.type = call.type,
+                                   .method = call.method,
+                                   .key = call.key,
+                                   .arguments = call.arguments.view(),
+                                   .chain = Context::current().inherited().call_chain,
+                                   .mode = call.mode,
+                                   .slot = slot_of(call.key)},
+                                  outcome);
   if (held != nullptr) {
     call.arguments.clear();
-    WaitingCaller caller(outcome);
+    WaitingCaller caller(runtime, outcome);
     held->report_to(caller);
     try {
       co_await caller.answered;

@@ -2,41 +2,55 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include <gyre/reflect/json.hpp>
 
-#include "app/session_host.hpp"
 #include "node/master.hpp"
-#include "node/module_files.hpp"
 #include "node/worker.hpp"
 
 namespace gyre::cli {
 namespace {
 
+using Verb = node::Request::Verb;
+
 // As init scripts have it.
 constexpr int not_running = 3;
 
-reflect::Document load(const Options& options) {
-  return reflect::Document::load(options.file, options.overrides);
-}
-
 struct Reached {
   node::RunFolder folder;
-  std::string answer;
+  node::Reply reply;
 };
 
 // Reads only state_dir, so that a mistake elsewhere in the file does not lock the operator out.
-std::optional<Reached> ask(const Options& options, std::string_view command) {
+std::optional<Reached> ask(const Options& options, const node::Request& request) {
   node::Whereabouts whereabouts{};
-  reflect::Document::peek(options.file, options.overrides, reflect::type_of<node::Whereabouts>(),
-                          &whereabouts);
+  reflect::Document::peek(options.file, options.source().overrides,
+                          reflect::type_of<node::Whereabouts>(), &whereabouts);
   if (auto folder = node::RunFolder::find(whereabouts.state_dir.text)) {
-    if (auto answer = node::ask_master(*folder, command)) {
-      return Reached{std::move(*folder), std::move(*answer)};
+    if (auto reply = node::ask_master(*folder, request)) {
+      return Reached{std::move(*folder), std::move(*reply)};
     }
   }
   fmt::print(stderr, "gyre: no service is running with the state_dir {}\n",
              whereabouts.state_dir.text);
   return std::nullopt;
+}
+
+int ask_for_change(const Options& options, node::Request request) {
+  request.source = options.source();
+  request.source->file = std::filesystem::absolute(options.file);
+  const std::optional<Reached> reached = ask(options, request);
+  if (!reached) {
+    return not_running;
+  }
+  if (reached->reply.failure) {
+    throw Error(Code::internal, *reached->reply.failure);
+  }
+  for (const std::string& line : reached->reply.lines) {
+    fmt::print("{}{}\n", &line == &reached->reply.lines.front() ? "" : "  ", line);
+  }
+  return EXIT_SUCCESS;
 }
 
 void print_listener(std::string_view address, std::string_view protocol, bool has_tls) {
@@ -48,26 +62,48 @@ std::string word_for(Enum value) {
   return from_json<std::string>(to_json(value));
 }
 
-}  // namespace
-
-int run(const Options& options) {
-  node::Master(load(options)).run();
-  return EXIT_SUCCESS;
-}
-
-int check(const Options& options) {
-  reflect::Document document = load(options);
-  const auto settings = node::NodeSettings::read(document);
-  node::check_module_files(document, settings);
+std::vector<Module> load_in_place(const node::NodeSettings& settings) {
   std::vector<Module> modules;
   modules.reserve(settings.modules.size());
   for (const Path& path : settings.modules) {
     modules.emplace_back(path.text, path.text);
   }
+  return modules;
+}
+
+}  // namespace
+
+node::Source Options::source() const {
+  node::Source given{.file = file};
+  for (const std::string& assignment : overrides) {
+    given.overrides.push_back({assignment, std::filesystem::current_path()});
+  }
+  return given;
+}
+
+std::string own_path() {
+  return std::filesystem::read_symlink(node::own_program);
+}
+
+int run(const Options& options) {
+  node::Master(options.source()).run();
+  return EXIT_SUCCESS;
+}
+
+int resume(int state_file) {
+  node::Master master(node::Succession::read(Descriptor(state_file)));
+  master.run();
+  return EXIT_SUCCESS;
+}
+
+int check(const Options& options) {
+  reflect::Document document = reflect::Document::load(options.file, options.source().overrides);
+  const auto settings = node::NodeSettings::read(document);
+  node::check_module_files(document, settings);
   Loop loop(settings.loop_options());
   const std::vector<node::Listener> listeners = settings.listeners();
   node::Worker worker(loop,
-                      {document, settings, std::move(modules), node::TlsBundle::read(listeners)});
+                      {1, std::move(document), load_in_place, node::TlsBundle::read(listeners)});
 
   fmt::print("{} is valid: {}, with {}\n", options.file,
              *settings.workers == 1 ? "1 worker" : fmt::format("{} workers", *settings.workers),
@@ -75,44 +111,62 @@ int check(const Options& options) {
   for (const node::Listener& listener : listeners) {
     print_listener(listener.listen->to_string(), *listener.protocol, listener.tls.has_value());
   }
-  for (const Cmd& cmd : worker.runtime().cmds()) {
-    fmt::print("  Cmd       {}{}\n", cmd.protocol == "http" ? "" : cmd.protocol + " ", cmd.route);
+  const Manifest manifest = worker.version().manifest();
+  for (const std::string& route : manifest.routes) {
+    fmt::print("  Cmd       {}\n", route);
   }
-  for (const auto& kind : worker.runtime().sessions().kinds()) {
-    fmt::print("  Session   {}\n", kind->name());
+  for (const auto& [type, versions] : manifest.sessions) {
+    fmt::print("  Session   {}\n", type);
   }
   return EXIT_SUCCESS;
 }
 
 int status(const Options& options) {
-  const std::optional<Reached> reached = ask(options, "status");
+  const std::optional<Reached> reached = ask(options, {Verb::status});
   if (!reached) {
     return not_running;
   }
+  const node::Status& status = reached->reply.status.value();
   if (options.wants_json) {
-    fmt::print("{}\n", reached->answer);
+    fmt::print("{}\n", to_json(status));
     return EXIT_SUCCESS;
   }
-  const auto status = from_json<node::Status>(reached->answer);
-  fmt::print("{}, master {}, up {}s\n", word_for(status.state), status.pid, status.uptime_seconds);
+  fmt::print("{}, master {}, version {}, up {}s\n", word_for(status.state), status.pid,
+             status.version, status.uptime_seconds);
   for (const node::Status::Listener& listener : status.listeners) {
     print_listener(listener.address, listener.protocol, listener.tls);
   }
-  constexpr std::string_view row = "{:>6}  {:>8}  {:<8}  {:<8}  {:>11}  {:>9}  {:>8}\n";
-  fmt::print(row, "worker", "pid", "state", "io", "connections", "sessions", "restarts");
+  constexpr std::string_view row = "{:>6}  {:>8}  {:<8}  {:<8}  {:>11}  {:>9}  {:>5}  {:>8}\n";
+  fmt::print(row, "worker", "pid", "state", "io", "connections", "sessions", "slots", "restarts");
   for (const node::Status::Worker& worker : status.workers) {
     fmt::print(row, worker.index, worker.pid, word_for(worker.state), worker.io, worker.connections,
-               worker.sessions, worker.restarts);
+               worker.sessions, worker.slots, worker.restarts);
   }
   return EXIT_SUCCESS;
 }
 
 int stop(const Options& options) {
-  if (const std::optional<Reached> reached = ask(options, "stop")) {
+  if (const std::optional<Reached> reached = ask(options, {Verb::stop})) {
     reached->folder.wait_until_unclaimed();
     fmt::print("stopped\n");
   }
   return EXIT_SUCCESS;
+}
+
+int reload(const Options& options) {
+  return ask_for_change(options, {Verb::reload});
+}
+
+int rollback(const Options& options) {
+  return ask_for_change(options, {Verb::rollback});
+}
+
+int scale(const Options& options) {
+  return ask_for_change(options, {.verb = Verb::scale, .workers = options.workers});
+}
+
+int upgrade(const Options& options) {
+  return ask_for_change(options, {.verb = Verb::upgrade, .program = own_path()});
 }
 
 }  // namespace gyre::cli

@@ -4,17 +4,42 @@
 #include <string>
 #include <vector>
 
+namespace gyre::node {
+struct Source;
+}
+
 namespace gyre::cli {
 
 struct Options {
   std::string file = "gyre.toml";
   std::vector<std::string> overrides;
   bool wants_json = false;
+  unsigned workers = 0;
+  /// For `new`.
+  std::string project;
+  /// For `dev`.
+  std::string sources = ".";
+  std::string build = "build";
+  std::string target = "all";
+
+  node::Source source() const;
 };
 
 int run(const Options& options);
 int check(const Options& options);
 int status(const Options& options);
 int stop(const Options& options);
+int reload(const Options& options);
+int rollback(const Options& options);
+int scale(const Options& options);
+int upgrade(const Options& options);
+int create(const Options& options);
+int develop(const Options& options);
+
+/// What a master runs in its own place during an upgrade.
+int resume(int state_file);
+
+/// The path of this `gyre`.
+std::string own_path();
 
 }  // namespace gyre::cli

@@ -15,6 +15,9 @@ int dispatch(int argc, char** argv) {
   if (argc > 1 && std::string_view(argv[1]) == "worker") {
     return gyre::node::run_worker_process();
   }
+  if (argc == 3 && std::string_view(argv[1]) == "resume") {
+    return gyre::cli::resume(std::stoi(argv[2]));
+  }
   CLI::App app("Runs a service that is built from Gyre modules.", "gyre");
   app.set_version_flag("--version", "gyre " GYRE_VERSION);
   app.failure_message([](const CLI::App*, const CLI::Error& error) {
@@ -25,6 +28,9 @@ int dispatch(int argc, char** argv) {
   int (*chosen)(const gyre::cli::Options&) = nullptr;
   const auto add = [&](const char* name, const char* summary, auto* function) {
     CLI::App* command = app.add_subcommand(name, summary);
+    if (function == gyre::cli::scale) {
+      command->add_option("workers", options.workers, "How many")->required();
+    }
     command->add_option("file", options.file, "The settings file")->capture_default_str();
     // Not a vector option, from whose values CLI11 would take the brackets of a TOML array.
     command->add_option("--set", "Overrides a setting; may be repeated")
@@ -39,6 +45,19 @@ int dispatch(int argc, char** argv) {
   add("status", "Shows the running service and its workers", gyre::cli::status)
       ->add_flag("--json", options.wants_json, "Prints JSON");
   add("stop", "Drains the running service, and waits until it has ended", gyre::cli::stop);
+  add("reload", "Swaps in the modules and settings as they are now", gyre::cli::reload);
+  add("rollback", "Returns to the version before the last swap", gyre::cli::rollback);
+  add("scale", "Changes the number of workers", gyre::cli::scale);
+  add("upgrade", "Replaces the running binary with this one", gyre::cli::upgrade);
+  CLI::App* dev =
+      add("dev", "Builds and serves a project, and swaps in each edit", gyre::cli::develop);
+  dev->add_option("--sources", options.sources, "The folder to watch")->capture_default_str();
+  dev->add_option("--build", options.build, "CMake's build folder")->capture_default_str();
+  dev->add_option("--target", options.target, "What to build")->capture_default_str();
+  app.add_subcommand("new", "Makes a project")
+      ->callback([&chosen] { chosen = gyre::cli::create; })
+      ->add_option("name", options.project, "Its folder")
+      ->required();
   app.require_subcommand(0, 1);
 
   CLI11_PARSE(app, argc, argv);

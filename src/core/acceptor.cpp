@@ -32,6 +32,10 @@ void Acceptor::pause() {
   }
 }
 
+bool Acceptor::is_at_rest() {
+  return state_ != State::accepting && !loop().backend().is_taking(*this);
+}
+
 // A turn passes first, in which accepts that are under way complete.
 void Acceptor::finish(std::function<void()> then) {
   if (state_ != State::finishing) {

@@ -37,6 +37,9 @@ class Backend {
   /// kernel had already taken is still delivered.
   virtual void take(IoHandle& handle, Intake intake) = 0;
 
+  /// Whether the kernel may yet deliver something, after a change to `nothing`.
+  virtual bool is_taking(IoHandle& /*handle*/) { return false; }
+
   /// Sends what the socket will take without waiting, and hands the buffer back with the result.
   /// `is_last` holds a short tail back, to share a packet with the FIN that must follow.
   virtual void send(IoHandle& handle, Buffer bytes, bool is_last) = 0;

@@ -23,6 +23,10 @@ std::coroutine_handle<> Frame::enter(Frame& caller) noexcept {
   return next->coroutine;
 }
 
+Pin pin_running_code() {
+  return Pin(running != nullptr ? running->inherited().code : nullptr);
+}
+
 Context::~Context() {
   if (wait_ != nullptr) {
     wait_->detach();

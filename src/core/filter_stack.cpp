@@ -73,6 +73,21 @@ void FilterStack::encode_down(Buffer& plain, bool is_last) {
   }
 }
 
+void FilterStack::seal(Buffer& plain) {
+  struct Sealed final : Filter {
+    void decode(std::string_view& input, Buffer& /*plain*/, Buffer& /*wire*/) override {
+      input = {};
+    }
+    void encode(Buffer& late, Buffer& /*wire*/) override { late.clear(); }
+  };
+  encode(plain, true);
+  Buffer unsent = std::move(wire());
+  levels_.clear();
+  returned_.clear();
+  push(std::make_unique<Sealed>(), std::move(unsent));
+  settled_ = 1;
+}
+
 std::size_t FilterStack::undecoded_size() const {
   std::size_t size = returned_.size();
   for (const Level& level : levels_) {

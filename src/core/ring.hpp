@@ -13,6 +13,7 @@ namespace gyre {
 class Ring {
  public:
   static constexpr int buffer_group = 0;
+  static constexpr int buffer_size = 16 * 1024;
 
   /// Throws if the kernel refuses, with the likely cause.
   explicit Ring(unsigned buffer_count);
@@ -36,7 +37,6 @@ class Ring {
   void give_back(unsigned id);
 
  private:
-  static constexpr unsigned buffer_size = 16 * 1024;
   // Buffers that all began at the same offset in a page would compete for the same cache sets.
   static constexpr std::size_t buffer_stride = buffer_size + 192;
 

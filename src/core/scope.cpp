@@ -33,6 +33,11 @@ Scope::Scope() : loop_(Context::current().loop()), parent_(&Context::current()) 
 }
 
 Scope::~Scope() {
+  destroy_all();
+}
+
+void Scope::destroy_all() {
+  size_ = 0;
   while (Child* child = children_.pop_front()) {
     delete child;
   }

@@ -17,4 +17,8 @@ void Counted::release(Counted* object) noexcept {
   }
 }
 
+std::size_t Counted::owner_count() {
+  return std::atomic_ref(owners_).load();
+}
+
 }  // namespace gyre::detail

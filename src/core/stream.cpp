@@ -40,6 +40,30 @@ void Stream::push_filter(std::unique_ptr<Filter> filter, std::string_view alread
   schedule();
 }
 
+// The output is empty, so it holds these bytes until `on_input` has said what it leaves.
+void Stream::leave(std::string_view already_read) {
+  life_ = Life::leaving;
+  output_.append(already_read);
+  loop().backend().take(*this, Backend::Intake::nothing);
+  schedule();
+}
+
+void Stream::finish_leaving() {
+  if (loop().backend().is_taking(*this)) {
+    schedule();
+    return;
+  }
+  life_ = Life::closed;
+  output_.append(unread_.view());
+  on_left(release_descriptor(), output_.view());
+  on_closed(0);
+}
+
+void Stream::preload(std::string_view bytes) {
+  unread_.append(bytes);
+  resume_input();
+}
+
 void Stream::end_output() {
   if (life_ == Life::open) {
     life_ = Life::ending_output;
@@ -80,7 +104,10 @@ std::size_t Stream::undelivered() const {
 }
 
 void Stream::on_received(std::span<char> bytes) {
-  if (!is_open()) {
+  if (!is_open()) [[unlikely]] {
+    if (life_ == Life::leaving) {
+      unread_.append({bytes.data(), bytes.size()});
+    }
     return;
   }
   if (filters_) [[unlikely]] {
@@ -166,6 +193,9 @@ void Stream::encode_output() {
 }
 
 void Stream::settle_input() {
+  if (life_ == Life::leaving) {
+    return;
+  }
   const bool is_backed_up = !wants_input() && unread_size() >= unread_threshold;
   if (receiving_ == Receiving::running && is_backed_up) {
     receiving_ = Receiving::stopped;
@@ -191,6 +221,10 @@ void Stream::on_turn() {
     if (!is_revisit_due_) {
       withdraw();  // What the handler wrote leaves now.
     }
+  }
+  if (life_ == Life::leaving) [[unlikely]] {
+    finish_leaving();
+    return;
   }
   if (filters_ && life_ != Life::failed) [[unlikely]] {
     encode_output();

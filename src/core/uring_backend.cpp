@@ -74,6 +74,11 @@ class UringBackend final : public Backend {
     reconcile(handles_.ticket(handle));
   }
 
+  bool is_taking(IoHandle& handle) override {
+    const Phase phase = handles_[handle].state.phase;
+    return phase == Phase::running || phase == Phase::cancelling;
+  }
+
   void send(IoHandle& handle, Buffer bytes, bool is_last) override {
     // Knowing the result at once lets the close go out with this turn's entries.
     if (is_last) {
@@ -116,6 +121,9 @@ class UringBackend final : public Backend {
     Intake wanted = Intake::nothing;
     Intake running = Intake::nothing;
     Phase phase = Phase::idle;
+    /// A multishot receive would go on filling buffers long after a pause, while its cancellation
+    /// is on the way. So a socket that fills one is read a buffer at a time, until it has less.
+    bool is_bulk : 1 = false;
     bool watches_read : 1 = false;
     bool watches_write : 1 = false;
   };
@@ -168,7 +176,8 @@ class UringBackend final : public Backend {
       const int descriptor = found->handle->descriptor();
       io_uring_sqe* entry = ring_.next_entry();
       if (state.wanted == Intake::bytes) {
-        io_uring_prep_recv_multishot(entry, descriptor, nullptr, 0, 0);
+        (state.is_bulk ? io_uring_prep_recv : io_uring_prep_recv_multishot)(entry, descriptor,
+                                                                            nullptr, 0, 0);
         entry->flags |= IOSQE_BUFFER_SELECT;
         entry->buf_group = Ring::buffer_group;
       } else {
@@ -222,6 +231,14 @@ class UringBackend final : public Backend {
     const unsigned buffer = completion.flags >> IORING_CQE_BUFFER_SHIFT;
     auto* found = handles_.find(ticket);
     if (found != nullptr && completion.res > 0) {
+      State& state = found->state;
+      const bool is_full = completion.res == Ring::buffer_size;
+      const bool is_multishot = (completion.flags & IORING_CQE_F_MORE) != 0;
+      state.is_bulk = is_full || (state.is_bulk && is_multishot);
+      if (is_full && is_multishot && state.phase == Phase::running) {
+        state.phase = Phase::cancelling;
+        cancel(completion.user_data);
+      }
       found->handle->on_received({ring_.buffer(buffer), static_cast<std::size_t>(completion.res)});
     }
     if ((completion.flags & IORING_CQE_F_BUFFER) != 0) {

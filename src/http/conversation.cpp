@@ -30,6 +30,10 @@ std::size_t Conversation::on_input(net::Connection& connection, std::span<char> 
         }
       });
   is_in_input_ = false;
+  if (is_moving_) [[unlikely]] {
+    delete this;
+    return 0;
+  }
   has_more_input_ = used < bytes.size();
   if (has_more_input_ && phase_ == Phase::between_requests && connection.wants_input()) {
     phase_ = Phase::reading_head;
@@ -57,21 +61,41 @@ void Conversation::settle() {
     }
     delete this;
   } else if (phase_ == Phase::between_requests && !connection_->is_congested()) {
-    connection_->set_protocol(server_);
-    if (has_answered_) {
-      connection_->set_timeout(server_.limits().idle_timeout);
-    }
+    server_.rest(*connection_, has_answered_);
     delete this;
   }
 }
 
-std::uint64_t Conversation::max_body() const {
-  return route_ != nullptr ? route_->max_body : server_.limits().max_body.bytes;
+Duration Conversation::time_allowed() const {
+  return route_->cmd.options.timeout.value_or(server_.limits().request_timeout);
+}
+
+bool Conversation::must_close() const {
+  return connection_->is_shutting_down() && !connection_->should_move();
+}
+
+bool Conversation::move_to_owner() {
+  const RouteBy* by = server_.route_by(*connection_);
+  if (by == nullptr || !connection_->can_be_routed()) {
+    return false;
+  }
+  const std::optional<Slot> slot = foreign_slot(server_.version(), find_key(*by));
+  if (slot) {
+    connection_->move_to(slot);
+  }
+  return slot.has_value();
 }
 
 void Conversation::take_head(const Head& head) {
   head_ = &head;
   route_ = server_.router().find(head.method, head.path);
+  if (!connection_->has_been_served() && move_to_owner()) [[unlikely]] {
+    is_moving_ = true;
+    return;
+  }
+  const std::uint64_t usual_max_body = server_.limits().max_body.bytes;
+  max_body_ =
+      route_ != nullptr ? route_->cmd.options.max_body.value_or(usual_max_body) : usual_max_body;
   body_ = {};
   body_size_ = 0;
   had_body_ = head.has_body();
@@ -81,7 +105,7 @@ void Conversation::take_head(const Head& head) {
 
   if (route_ == nullptr || server_.should_shed()) [[unlikely]] {
     answer_unrun();
-  } else if (head.content_length > max_body()) {
+  } else if (head.content_length > max_body_) {
     refuse_large_body();
   } else if (had_body_ && (route_->reads_body || head.expects_continue)) {
     if (head.expects_continue) {
@@ -96,7 +120,7 @@ void Conversation::take_head(const Head& head) {
 
 void Conversation::take_body(std::string_view piece, bool is_last) {
   const std::uint64_t before = std::exchange(body_size_, body_size_ + piece.size());
-  if (body_size_ > max_body()) {
+  if (body_size_ > max_body_) {
     refuse_large_body();
     return;
   }
@@ -123,7 +147,7 @@ void Conversation::take_body(std::string_view piece, bool is_last) {
 
 void Conversation::answer_unrun() {
   // A client that is told no may or may not go on to send the body.
-  manner_.closes |= had_body_ && (head_->expects_continue || head_->content_length > max_body());
+  manner_.closes |= had_body_ && (head_->expects_continue || head_->content_length > max_body_);
   if (route_ != nullptr) {
     const Header retry{"Retry-After", "1"};
     send_problem({.status = 503, .code = name_of(Code::overloaded)}, {&retry, 1});
@@ -148,6 +172,7 @@ void Conversation::keep_request() {
     kept_head_.move_to(kept_head_bytes_.data());
     head_ = &kept_head_;
   }
+  route_->cmd.version->engage(engagement_);
 }
 
 void Conversation::run_cmd() {
@@ -155,17 +180,17 @@ void Conversation::run_cmd() {
   phase_ = Phase::running;
   if (cmd.run != nullptr) {
     try {
-      cmd.run(cmd.callable.get(), *this);
+      cmd.run(cmd.callable, *this);
     } catch (...) {
       fail_cmd(std::current_exception());
     }
     finish_request();
     return;
   }
-  keep_request();
   reset();
-  set_deadline(later(loop().now(), route_->timeout));
-  step_ = cmd.start(cmd.callable.get(), *this);
+  keep_request();
+  set_deadline(later(loop().now(), time_allowed()));
+  step_ = cmd.start(cmd.callable, *this);
   start_now(step_.frame());
   if (is_cmd_running()) {
     connection_->pause_input();
@@ -209,9 +234,10 @@ void Conversation::fail_cmd(const std::exception_ptr& exception) {
 void Conversation::finish_request() {
   kept_head_bytes_.clear();
   kept_body_.clear();
+  engagement_.unlink();
   has_answered_ = true;
   connection_->mark_served();
-  if (manner_.closes || connection_->is_shutting_down()) {
+  if (manner_.closes || must_close()) {
     hang_up();
     return;
   }
@@ -241,7 +267,7 @@ void Conversation::refuse(int status, std::string_view detail) {
 }
 
 void Conversation::refuse_large_body() {
-  refuse(413, fmt::format("the body is larger than {} bytes", max_body()));
+  refuse(413, fmt::format("the body is larger than {} bytes", max_body_));
 }
 
 // A client that has only ended its side still gets its replies: this comes after them.
@@ -274,7 +300,7 @@ void Conversation::on_timeout(net::Connection& connection) {
 
 // A request that has begun is served, and its reply closes the connection.
 void Conversation::on_shutdown(net::Connection& /*connection*/) {
-  if (phase_ == Phase::between_requests || phase_ == Phase::skipping_body) {
+  if ((phase_ == Phase::between_requests || phase_ == Phase::skipping_body) && must_close()) {
     hang_up();
     settle();
   }
@@ -294,7 +320,7 @@ const net::Connection& Conversation::connection() const {
 }
 
 Manner Conversation::manner() {
-  manner_.closes |= connection_->is_shutting_down();
+  manner_.closes |= must_close();
   return manner_;
 }
 
@@ -353,11 +379,11 @@ Step<> Conversation::wait_for_client() {
     try {
       co_await place;
     } catch (const Error&) {
-      set_deadline(later(loop().now(), route_->timeout));
+      set_deadline(later(loop().now(), time_allowed()));
       throw;
     }
   }
-  set_deadline(later(loop().now(), route_->timeout));
+  set_deadline(later(loop().now(), time_allowed()));
 }
 
 }  // namespace gyre::http

@@ -8,6 +8,7 @@
 #include <gyre/core/wait_queue.hpp>
 #include <gyre/net/connection.hpp>
 
+#include "app/version.hpp"
 #include "http/http_exchange.hpp"
 #include "http/request_decoder.hpp"
 
@@ -68,7 +69,9 @@ class Conversation final : public net::Protocol,
   void settle();
 
   bool is_cmd_running() const { return phase_ == Phase::running || phase_ == Phase::streaming; }
-  std::uint64_t max_body() const;
+  bool move_to_owner();
+  Duration time_allowed() const;
+  bool must_close() const;
   Manner manner();
 
   Server& server_;
@@ -82,7 +85,11 @@ class Conversation final : public net::Protocol,
   bool has_answered_ = false;
   bool had_body_ = false;
   bool is_close_agreed_ = false;  // The client has said that this request is its last.
+  bool is_moving_ = false;
   std::uint64_t body_size_ = 0;
+  std::uint64_t max_body_ = 0;
+  /// Keeps the route and its Cmd, while the request waits for its body or its Cmd.
+  Engagement engagement_{*this};
   Head kept_head_;
   Buffer kept_head_bytes_;
   Buffer kept_body_;

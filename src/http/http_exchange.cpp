@@ -57,6 +57,33 @@ std::vector<HeaderView> HttpExchange::headers() const {
   return all;
 }
 
+std::optional<std::string> HttpExchange::parameter(std::string_view name) const {
+  std::optional<std::string> found;
+  if (route_ != nullptr) {
+    route_->for_each_parameter(head_->path, [&](std::string_view each, std::string_view value) {
+      std::string scratch;
+      found = each == name ? std::string(percent_decode(value, Plus::is_itself, scratch)) : found;
+    });
+  }
+  return found;
+}
+
+std::optional<std::string> HttpExchange::find_key(const RouteBy& by) const {
+  if (by.source == RouteBy::Source::path) {
+    return parameter(by.name);
+  }
+  if (by.source == RouteBy::Source::header) {
+    return std::optional<std::string>(header(by.name));
+  }
+  for (std::string_view cookies = header("cookie").value_or(""); !cookies.empty();) {
+    std::string_view cookie = take_until(cookies, ';');
+    if (trim(take_until(cookie, '=')) == by.name) {
+      return std::string(trim(cookie));
+    }
+  }
+  return std::nullopt;
+}
+
 std::string_view HttpExchange::json_body() const {
   if (!is_json(header("content-type").value_or(json_type))) {
     throw Error(Code::unsupported_format,

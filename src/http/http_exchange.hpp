@@ -9,6 +9,7 @@
 #include <gyre/http/request.hpp>
 #include <gyre/net/connection.hpp>
 
+#include "app/route_by.hpp"
 #include "http/head.hpp"
 #include "http/problem.hpp"
 #include "http/response_encoder.hpp"
@@ -25,6 +26,9 @@ class HttpExchange : public Exchange {
   std::string_view body() const { return body_; }
   std::optional<std::string_view> header(std::string_view name) const;
   std::vector<HeaderView> headers() const;
+  /// Decoded. Nothing if there is no route, or it has no such parameter.
+  std::optional<std::string> parameter(std::string_view name) const;
+  std::optional<std::string> find_key(const RouteBy& by) const;
 
   void read_input(const reflect::Type& type, void* object) final;
   void reply_value(const reflect::Type& type, const void* value) final;

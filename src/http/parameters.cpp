@@ -7,7 +7,6 @@
 #include <gyre/http/response.hpp>
 
 #include "http/http_exchange.hpp"
-#include "http/percent.hpp"
 
 namespace gyre::http {
 namespace {
@@ -36,17 +35,10 @@ std::string_view Request::query() const {
 }
 
 std::string Request::parameter(std::string_view name) const {
-  std::optional<std::string_view> found;
-  exchange_->route().for_each_parameter(path(), [&](std::string_view each, std::string_view value) {
-    if (each == name) {
-      found = value;
-    }
-  });
-  if (!found) {
-    throw Error(Code::internal, fmt::format("the route has no parameter {{{}}}", name));
+  if (std::optional<std::string> found = exchange_->parameter(name)) {
+    return std::move(*found);
   }
-  std::string scratch;
-  return std::string(percent_decode(*found, Plus::is_itself, scratch));
+  throw Error(Code::internal, fmt::format("the route has no parameter {{{}}}", name));
 }
 
 std::optional<std::string_view> Request::header(std::string_view name) const {

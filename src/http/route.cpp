@@ -86,10 +86,7 @@ bool leaves_input_unbound(const Cmd& cmd, const std::vector<Segment>& segments) 
 
 }  // namespace
 
-Route::Route(const Cmd& command, const Limits& limits)
-    : cmd(command),
-      max_body(command.options.max_body.value_or(limits.max_body.bytes)),
-      timeout(command.options.timeout.value_or(limits.request_timeout)) {
+Route::Route(const Cmd& command) : cmd(command) {
   std::string_view path = trim(cmd.route);
   if (!path.starts_with('/')) {
     method = take_until(path, ' ');

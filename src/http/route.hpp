@@ -6,8 +6,6 @@
 
 #include <gyre/app/cmd.hpp>
 
-#include "http/limits.hpp"
-
 namespace gyre::http {
 
 struct Segment {
@@ -20,7 +18,7 @@ struct Segment {
 
 struct Route {
   /// Throws if the route is malformed, or does not fit the Cmd's input.
-  Route(const Cmd& command, const Limits& limits);
+  explicit Route(const Cmd& command);
 
   /// Calls `visit(name, value)` for each parameter of a path that matches. Values are not decoded.
   template <class Visit>
@@ -44,8 +42,6 @@ struct Route {
   bool binds_body = false;
   /// Whether the Cmd has to wait for the body.
   bool reads_body = false;
-  std::uint64_t max_body;
-  Duration timeout;
 };
 
 }  // namespace gyre::http

@@ -1,5 +1,6 @@
 #include "http/server.hpp"
 
+#include "app/version.hpp"
 #include "http/conversation.hpp"
 
 namespace gyre::http {
@@ -16,16 +17,54 @@ Server::~Server() {
   }
 }
 
-void Server::attach(net::Connection& connection, const Terms& /*terms*/) {
+Erased Server::prepare(Version& version) {
+  Router router;
+  for (const Cmd& cmd : version.cmds()) {
+    if (cmd.protocol == "http") {
+      router.add(Route(cmd));
+    }
+  }
+  return Erased(new Router(std::move(router)));
+}
+
+void Server::commit(Version& version, void* prepared) {
+  version_ = &version;
+  router_ = static_cast<const Router*>(prepared);
+}
+
+void Server::attach(net::Connection& connection, const Terms& terms) {
+  if (terms.route_by && terms.route_by->is_for_http()) {
+    route_by_[connection.listener] = &*terms.route_by;
+  }
+  rest(connection, true);
+}
+
+void Server::rest(net::Connection& connection, bool has_answered) {
   connection.set_protocol(*this);
-  connection.set_timeout(limits_.idle_timeout);
+  if (connection.should_move()) [[unlikely]] {
+    on_shutdown(connection);
+  } else if (has_answered) {
+    connection.set_timeout(limits_.idle_timeout);
+  }
 }
 
 void Server::on_shutdown(net::Connection& connection) {
-  if (connection.has_been_served() && !connection.has_unread()) {
+  if (connection.should_move()) {
+    // Not by the timeout alone, which a busy client would keep putting off.
+    connection.pause_input();
+    connection.set_timeout(Duration::zero());
+  } else if (connection.has_been_served() && !connection.has_unread()) {
     connection.close();
   } else {
     connection.set_timeout(grace_for_first_request);
+  }
+}
+
+void Server::on_timeout(net::Connection& connection) {
+  if (connection.should_move() && connection.can_leave()) {
+    connection.move_to(std::nullopt);
+  } else {
+    connection.close();
   }
 }
 

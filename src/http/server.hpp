@@ -5,6 +5,7 @@
 #include <gyre/core/loop.hpp>
 
 #include "app/binding.hpp"
+#include "http/limits.hpp"
 #include "http/response_encoder.hpp"
 #include "http/router.hpp"
 #include "net/queue_gauge.hpp"
@@ -15,17 +16,25 @@ class Conversation;
 
 class Server final : public Binding, public net::Protocol {
  public:
-  Server(Loop& loop, const Limits& limits, net::QueueGauge& gauge)
-      : loop_(loop), limits_(limits), gauge_(gauge) {}
+  Server(Loop& loop, net::QueueGauge& gauge) : loop_(loop), gauge_(gauge) {}
   ~Server() override;
 
-  void bind(const Cmd& cmd) override { router_.add(Route(cmd, limits_)); }
+  void set_limits(const Limits& limits) { limits_ = limits; }
+  Erased prepare(Version& version) override;
+  void commit(Version& version, void* prepared) override;
   void attach(net::Connection& connection, const Terms& terms) override;
   bool is_quiet() const override { return conversations_.empty(); }
 
   // For Conversation.
   const Limits& limits() const { return limits_; }
-  const Router& router() const { return router_; }
+  const Router& router() const { return *router_; }
+  const Version& version() const { return *version_; }
+  /// Null unless the connection's listener routes by something in a request.
+  const RouteBy* route_by(const net::Connection& connection) const {
+    return route_by_[connection.listener];
+  }
+  /// Takes back a connection that has nothing in progress.
+  void rest(net::Connection& connection, bool has_answered);
   bool should_shed() { return gauge_.should_shed(); }
   const ResponseEncoder& encoder() {
     if (loop_.now() >= date_expiry_) [[unlikely]] {
@@ -37,12 +46,15 @@ class Server final : public Binding, public net::Protocol {
  private:
   std::size_t on_input(net::Connection& connection, std::span<char> bytes) override;
   void on_shutdown(net::Connection& connection) override;
+  void on_timeout(net::Connection& connection) override;
   void renew_date();
 
   Loop& loop_;
   Limits limits_;
   net::QueueGauge& gauge_;
-  Router router_;
+  const Version* version_ = nullptr;
+  const Router* router_ = nullptr;
+  std::array<const RouteBy*, 256> route_by_{};
   ResponseEncoder encoder_;
   TimePoint date_expiry_;
   List<Conversation> conversations_;

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include <gyre/core/semaphore.hpp>
 #include <gyre/core/wait_queue.hpp>
 #include <gyre/net/command_client.hpp>
 
@@ -15,7 +16,9 @@ class CommandClient::State final : private PipeEvents {
   }
 
   Step<std::string> exchange(Command request) {
-    while (!end_reason && (pipe.is_congested() || calls_.size() >= most_calls)) {
+    // Only the first in line waits for room, so that a reply wakes one caller.
+    for (const Mutex::Guard first = co_await line_.lock();
+         !end_reason && (pipe.is_congested() || calls_.size() >= most_calls);) {
       WaitQueue::Place place(senders_);
       co_await place;
     }
@@ -104,6 +107,7 @@ class CommandClient::State final : private PipeEvents {
 
   std::uint64_t last_sequence_ = 0;
   std::map<std::uint64_t, Call*> calls_;
+  Mutex line_;
   WaitQueue senders_;
 };
 

@@ -49,6 +49,7 @@ void Connection::set_timeout(Duration span) {
 
 void Connection::linger() {
   set_protocol(lingering);
+  seal_filters();
   end_output();
   resume_input();
   set_timeout(owner_.is_shutting_down_ ? linger_time_when_stopping : linger_time);
@@ -67,12 +68,12 @@ void Connection::on_timer() {
 bool Connection::is_waiting_on_reader() {
   const std::size_t backlog = undelivered();
   const auto delivered = static_cast<std::uint32_t>(sent_total() - (backlog - unsent()));
-  const bool has_moved = std::exchange(delivered_mark_, delivered) != delivered;
+  const bool has_advanced = std::exchange(delivered_mark_, delivered) != delivered;
   const bool was_delivering = std::exchange(was_delivering_, backlog > 0);
   if (backlog == 0 && !was_delivering) {
     return false;
   }
-  if (backlog > 0 && was_delivering && !has_moved) {
+  if (backlog > 0 && was_delivering && !has_advanced) {
     abort(ETIMEDOUT);
   } else {
     set_timeout(owner_.stall_timeout_);
@@ -101,8 +102,23 @@ Address Connection::peer_address() const {
   return header != nullptr && header->source() ? *header->source() : Address::peer_of(descriptor());
 }
 
+void Connection::move_to(std::optional<std::uint16_t> slot, std::string_view already_read) {
+  if (slot) {
+    owner_.destinations_[this] = *slot;
+  }
+  set_protocol(lingering);
+  leave(already_read);
+}
+
+void Connection::on_left(Descriptor socket, std::string_view unread) {
+  const auto destination = owner_.destinations_.extract(this);
+  owner_.on_departure({std::move(socket), unread, listener,
+                       destination ? std::optional(destination.mapped()) : std::nullopt});
+}
+
 void Connection::on_closed(int error) {
   Connections& owner = owner_;
+  owner.destinations_.erase(this);
   const int number = closed_descriptor();
   protocol_->on_closed(*this, error);
   delete this;
@@ -135,7 +151,17 @@ void Connections::abort_all() {
   }
 }
 
+void Connections::make_way() {
+  is_making_way_ = true;
+  tell_of_shutdown();
+}
+
 void Connections::shut_down() {
+  is_making_way_ = false;
+  tell_of_shutdown();
+}
+
+void Connections::tell_of_shutdown() {
   is_shutting_down_ = true;
   for (Connection& connection : connections_) {
     connection.protocol_->on_shutdown(connection);

@@ -2,7 +2,6 @@
 
 #include <cerrno>
 
-#include <gyre/core/combine.hpp>
 #include <gyre/core/loop.hpp>
 
 namespace gyre::net {
@@ -20,9 +19,36 @@ Endpoint::Endpoint(Connection& connection, Duration idle_timeout)
       connection_(&connection),
       idle_timeout_(idle_timeout),
       last_input_(loop_.now()),
-      last_output_(loop_.now()) {
+      last_output_(loop_.now()),
+      is_established_(connection.filters() == nullptr || connection.filters()->is_established()) {
   connection.set_protocol(*this);
-  connection.set_timeout(idle_timeout);
+  renew_timeout();
+}
+
+void Endpoint::renew_timeout() {
+  connection_->set_timeout(is_established_ ? idle_timeout_
+                                           : std::min(idle_timeout_, handshake_timeout));
+}
+
+void Endpoint::drop() {
+  is_dropped_ = true;
+  events_ = nullptr;
+  set_codec(nullptr);
+  loop_.post(*this);
+}
+
+void Endpoint::abandon() {
+  if (connection_ != nullptr && !has_ended_output_) {
+    connection_->abort(ECONNABORTED);
+  }
+}
+
+void Endpoint::on_turn() {
+  if (is_dropped_) {
+    let_go();
+  } else {
+    hand_over();
+  }
 }
 
 void Endpoint::let_go() {
@@ -66,8 +92,11 @@ Connection& Endpoint::connection() const {
 
 std::size_t Endpoint::on_input(Connection& connection, std::span<char> bytes) {
   input_.append({bytes.data(), bytes.size()});
+  if (remembered_) {
+    remembered_->append({bytes.data(), bytes.size()});
+  }
   last_input_ = loop_.now();
-  connection.set_timeout(idle_timeout_);
+  renew_timeout();
   if (input_.size() >= read_ahead) {
     is_holding_back_ = true;
     connection.pause_input();
@@ -99,6 +128,8 @@ void Endpoint::on_input_ended(Connection& connection) {
 }
 
 void Endpoint::on_established(Connection& /*connection*/) {
+  is_established_ = true;
+  renew_timeout();
   writers_.wake_all();
 }
 
@@ -115,7 +146,9 @@ void Endpoint::on_drained(Connection& connection) {
 }
 
 void Endpoint::on_timeout(Connection& /*connection*/) {
-  fail({Code::deadline_exceeded, "the connection was idle for " + to_text(idle_timeout_)});
+  fail({Code::deadline_exceeded, is_established_
+                                     ? "the connection was idle for " + to_text(idle_timeout_)
+                                     : "the handshake took too long"});
 }
 
 void Endpoint::on_shutdown(Connection& /*connection*/) {
@@ -125,9 +158,11 @@ void Endpoint::on_shutdown(Connection& /*connection*/) {
 
 void Endpoint::on_closed(Connection& connection, int error) {
   connection_ = nullptr;
-  // What had arrived comes before the failure.
-  input_.append(connection.unread());
+  // What had arrived comes before the failure, unless it has yet to pass a filter.
   const FilterStack* filters = connection.filters();
+  if (filters == nullptr || !filters->has_new_filters()) {
+    input_.append(connection.unread());
+  }
   if (filters != nullptr && filters->failure()) {
     fail(*filters->failure());
   } else {
@@ -158,11 +193,11 @@ Buffer& Endpoint::output() {
   if (has_ended_output_) {
     throw Error(Code::internal, "a socket was written to after its output had been ended");
   }
-  if (open.unsent() >= most_unsent) {
+  if (open.unsent() >= most_unsent && !writes_without_bound_) {
     throw Error(Code::overloaded, "the peer has left 64 MiB unread");
   }
   last_output_ = loop_.now();
-  open.set_timeout(idle_timeout_);
+  renew_timeout();
   return open.output();
 }
 
@@ -205,21 +240,17 @@ void Endpoint::reset() {
 
 void Endpoint::push(std::unique_ptr<Filter> filter) {
   connection().push_filter(std::move(filter), std::exchange(input_, {}).view());
+  is_established_ = connection_->filters()->is_established();
+  renew_timeout();
   ask_for_input();
 }
 
 Step<> Endpoint::handshake() {
-  const auto wait = [](Endpoint& self) -> Step<> {
-    // Input can come only through a finished handshake, even if the connection has failed since.
-    while (self.input_.empty() && !self.connection().filters()->is_established()) {
-      WaitQueue::Place place(self.writers_);
-      co_await place;
-    }
-  };
-  if (connection_ != nullptr && connection_->filters() == nullptr) {
-    co_return;
+  while (!is_established_) {
+    connection();
+    WaitQueue::Place place(writers_);
+    co_await place;
   }
-  co_await timeout(handshake_timeout, wait(*this));
 }
 
 void Endpoint::set_codec(std::unique_ptr<AnyCodec> codec) {
@@ -252,6 +283,7 @@ Endpoint::Next Endpoint::decode() {
     input_.consume(input_.size() - rest.size());
     if (!wire.empty() && is_open() && !has_ended_output_) {
       output().append(wire.view());
+      is_behind_with_own_output_ = true;
     }
     if (has_message) {
       return Next::message;
@@ -277,10 +309,20 @@ Step<bool> Endpoint::decode_next() {
     if (next == Next::message) {
       co_return true;
     }
-    WaitQueue::Place place(readers_);
-    co_await place;
+    // A peer that does not read what the stages answer is not read either.
+    do {
+      WaitQueue::Place place(readers_);
+      co_await place;
+    } while (is_behind_with_own_output_ && is_congested());
+    is_behind_with_own_output_ = false;
   }
   co_return false;
+}
+
+void Endpoint::move_to(std::uint16_t slot) {
+  std::exchange(connection_, nullptr)->move_to(slot, remembered_->view());
+  input_.clear();
+  finish();
 }
 
 void Endpoint::set_events(PipeEvents* events) {
@@ -321,6 +363,7 @@ void Endpoint::hand_over() {
     }
   } catch (...) {
     is_finished_ = true;
+    abandon();
     fail(to_error(std::current_exception()));
   }
   is_finished_ = is_finished_ || (failure_ && events_ != nullptr);

@@ -13,10 +13,17 @@ class Endpoint final : private Protocol, private Timer, private Task {
   Endpoint(Connection& connection, Duration idle_timeout);
   ~Endpoint() override { let_go(); }
 
+  /// Its Socket has gone, but not what watches over it. It lets go once that has had its say.
+  void drop();
+  /// The code that was using it has failed, so the peer must not take what it has for the whole.
+  void abandon();
+
   /// Throws how the connection has ended, if it has.
   Connection& connection() const;
   bool is_open() const { return connection_ != nullptr && connection_->is_open(); }
-  bool is_reusable() const { return is_open() && !has_ended_ && input_.empty(); }
+  bool is_reusable() const {
+    return is_open() && !has_ended_ && !has_ended_output_ && input_.empty();
+  }
   void check() const;
 
   /// Returns with `count` bytes waiting, or at the end of the input.
@@ -39,8 +46,15 @@ class Endpoint final : private Protocol, private Timer, private Task {
   AnyCodec& codec() const { return *codec_; }
   Step<bool> decode_next();
 
+  /// Keeps a copy of the input until `forget_input`, so that the connection can be passed on whole.
+  void remember_input() { remembered_ = std::make_unique<Buffer>(); }
+  void forget_input() { remembered_.reset(); }
+  void move_to(std::uint16_t slot);
+
   void set_events(PipeEvents* events);
   void set_paused(bool is_paused);
+  /// For a writer that has a bound of its own.
+  void always_write() { writes_without_bound_ = true; }
   void always_read() { reads_when_congested_ = true; }
   void finish();
   Step<> until_events_end();
@@ -54,13 +68,14 @@ class Endpoint final : private Protocol, private Timer, private Task {
   void on_shutdown(Connection& connection) override;
   void on_closed(Connection& connection, int error) override;
   void on_timer() override;
-  void on_turn() override { hand_over(); }
+  void on_turn() override;
 
   enum class Next { message, nothing_yet, end };
   Next decode();
   void hand_over();
   void ask_for_input();
   void announce();
+  void renew_timeout();
   void fail(const Error& error);
   void let_go();
 
@@ -68,6 +83,7 @@ class Endpoint final : private Protocol, private Timer, private Task {
   Connection* connection_;
   Duration idle_timeout_;
   Buffer input_;
+  std::unique_ptr<Buffer> remembered_;
   std::unique_ptr<AnyCodec> codec_;
   PipeEvents* events_ = nullptr;
   // Whatever waits looks again when it is woken.
@@ -76,6 +92,10 @@ class Endpoint final : private Protocol, private Timer, private Task {
   std::unique_ptr<Error> failure_;
   TimePoint last_input_;
   TimePoint last_output_;
+  bool is_established_;
+  bool is_dropped_ = false;
+  bool is_behind_with_own_output_ = false;
+  bool writes_without_bound_ = false;
   bool has_ended_ = false;
   bool has_ended_output_ = false;
   bool has_sent_all_ = false;

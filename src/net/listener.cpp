@@ -10,6 +10,7 @@
 #include <gyre/observe/log.hpp>
 
 #include "net/attend.hpp"
+#include "net/endpoint.hpp"
 #include "net/proxy_header.hpp"
 #include "net/sockets.hpp"
 
@@ -102,10 +103,12 @@ void log_connection_failure(const Error& error) {
 }
 
 Step<> attend(Socket socket, const ConnectionHandler& handler) {
+  const std::shared_ptr<Endpoint> endpoint = socket.endpoint_;
   try {
     co_await socket.handshake();
     co_await handler(std::move(socket));
   } catch (...) {
+    endpoint->abandon();
     log_connection_failure(to_error(std::current_exception()));
   }
 }

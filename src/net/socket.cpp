@@ -41,11 +41,21 @@ Step<> run_events_on(Endpoint& endpoint, PipeEvents& events) {
 }  // namespace
 
 Socket::Socket(Connection& connection, Duration idle_timeout)
-    : endpoint_(std::make_unique<Endpoint>(connection, idle_timeout)) {}
+    : endpoint_(std::make_shared<Endpoint>(connection, idle_timeout)) {}
 
 Socket::Socket(Socket&& other) noexcept = default;
-Socket& Socket::operator=(Socket&& other) noexcept = default;
-Socket::~Socket() = default;
+
+Socket& Socket::operator=(Socket&& other) noexcept {
+  const Socket replaced(std::move(*this));
+  endpoint_ = std::move(other.endpoint_);
+  return *this;
+}
+
+Socket::~Socket() {
+  if (endpoint_.use_count() > 1) {
+    endpoint_->drop();
+  }
+}
 
 Endpoint& Socket::endpoint() const {
   if (!endpoint_) {

@@ -99,16 +99,15 @@ Descriptor open_listener(const Address& address, Delivery delivery) {
   return open(address, delivery, false);
 }
 
-std::vector<Descriptor> open_shared_listeners(const Address& address, std::size_t count,
-                                              Delivery delivery) {
+Descriptor open_shared_listener(const Address& address, Delivery delivery) {
   // A shared socket would silently join those of another program on the port. This one fails
   // instead, and also settles which port "0" means.
   const Address settled = Address::local_of(bind_socket(address, delivery, false).number());
-  std::vector<Descriptor> sockets;
-  while (sockets.size() < count) {
-    sockets.push_back(open(settled, delivery, true));
-  }
-  return sockets;
+  return open(settled, delivery, true);
+}
+
+Descriptor join_shared_listeners(const Address& address, Delivery delivery) {
+  return open(address, delivery, true);
 }
 
 Descriptor start_connecting(const Address& address) {

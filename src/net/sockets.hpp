@@ -1,9 +1,6 @@
 // Opens sockets, non-blocking and closed on exec. A failure to listen is one line, with advice.
 #pragma once
 
-#include <cstddef>
-#include <vector>
-
 #include <gyre/core/descriptor.hpp>
 #include <gyre/net/address.hpp>
 
@@ -15,9 +12,10 @@ enum class Delivery { stream, datagrams };
 /// replaced if nothing listens on it any more.
 Descriptor open_listener(const Address& address, Delivery delivery = Delivery::stream);
 
-/// `count` sockets on one port, among which the kernel shares new connections, or senders.
-std::vector<Descriptor> open_shared_listeners(const Address& address, std::size_t count,
-                                              Delivery delivery = Delivery::stream);
+/// The first of several sockets on one port, among which the kernel shares connections or senders.
+Descriptor open_shared_listener(const Address& address, Delivery delivery = Delivery::stream);
+/// Another, at the address that the first one took.
+Descriptor join_shared_listeners(const Address& address, Delivery delivery = Delivery::stream);
 
 /// Empty, with errno set, if it fails at once. A Unix socket is otherwise connected already; a TCP
 /// socket becomes writable when it has connected or failed.

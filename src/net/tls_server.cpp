@@ -72,6 +72,7 @@ class Configuration {
     SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     SSL_CTX_set_timeout(context, ticket_period.count());
     SSL_CTX_set_tlsext_ticket_key_evp_cb(context, set_ticket_keys);
+    SSL_CTX_set_session_ticket_cb(context, stamp_ticket, judge_ticket, nullptr);
   }
 
   Owned<SSL> make_connection() const {
@@ -108,6 +109,35 @@ class Configuration {
         SSL_select_next_proto(const_cast<unsigned char**>(chosen), size, bytes_of(own),
                               static_cast<unsigned>(own.size()), offered, offered_size);
     return result == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_ALERT_FATAL;
+  }
+
+  static std::optional<std::time_t> stamp_of(SSL_SESSION* session) {
+    void* data = nullptr;
+    std::size_t size = 0;
+    SSL_SESSION_get0_ticket_appdata(session, &data, &size);
+    return size == sizeof(std::time_t) ? std::optional(*static_cast<std::time_t*>(data))
+                                       : std::nullopt;
+  }
+
+  // Each resumption gets a new ticket, so a ticket bears the time of the full handshake. Without
+  // that, a client could go on resuming long after its certificate had expired.
+  static int stamp_ticket(SSL* connection, void* /*data*/) {
+    SSL_SESSION* session = SSL_get0_session(connection);
+    const std::time_t now = std::time(nullptr);
+    return stamp_of(session) ? 1 : SSL_SESSION_set1_ticket_appdata(session, &now, sizeof now);
+  }
+
+  static SSL_TICKET_RETURN judge_ticket(SSL* /*connection*/, SSL_SESSION* session,
+                                        const unsigned char* /*name*/, std::size_t /*name_size*/,
+                                        SSL_TICKET_STATUS status, void* /*data*/) {
+    if (status != SSL_TICKET_SUCCESS && status != SSL_TICKET_SUCCESS_RENEW) {
+      return SSL_TICKET_RETURN_IGNORE_RENEW;
+    }
+    const X509* peer = SSL_SESSION_get0_peer(session);
+    const bool is_fresh =
+        std::time(nullptr) - stamp_of(session).value_or(0) < ticket_period.count() &&
+        (peer == nullptr || X509_cmp_current_time(X509_get0_notAfter(peer)) > 0);
+    return is_fresh ? SSL_TICKET_RETURN_USE_RENEW : SSL_TICKET_RETURN_IGNORE_RENEW;
   }
 
   // Returns 0 for a ticket that is too old, 1 for success, and 2 to have the ticket replaced, which

@@ -26,12 +26,13 @@ TlsBundle TlsBundle::read(const std::vector<Listener>& listeners) {
   return bundle;
 }
 
-Certificates::Certificates(const std::vector<Listener>& listeners)
+Certificates::Certificates(const std::vector<Listener>& listeners, TlsBundle bundle)
     : listeners_(listeners),
-      bundle_(TlsBundle::read(listeners)),
+      bundle_(std::move(bundle)),
       file_(write_memory_file(to_json(bundle_))) {}
 
-void Certificates::refresh() {
+bool Certificates::refresh() {
+  bool has_changed = false;
   for (const Listener& listener : listeners_) {
     if (!listener.tls) {
       continue;
@@ -44,7 +45,7 @@ void Certificates::refresh() {
         next.credentials[listener.name] = credentials;
         file_ = write_memory_file(to_json(next));
         bundle_ = std::move(next);
-        ++version_;
+        has_changed = true;
         log::info("certificate reloaded", {{"cert", listener.tls->cert.text}});
       }
       troubles_.erase(listener.name);
@@ -57,6 +58,7 @@ void Certificates::refresh() {
       }
     }
   }
+  return has_changed;
 }
 
 }  // namespace gyre::node

@@ -21,14 +21,14 @@ struct TlsBundle {
 
 class Certificates {
  public:
-  explicit Certificates(const std::vector<Listener>& listeners);
+  Certificates(const std::vector<Listener>& listeners, TlsBundle bundle);
 
-  /// Looks at the files again, and takes the changes that are good.
-  void refresh();
+  /// Looks at the files again, and takes the changes that are good. True if there were any.
+  bool refresh();
 
-  /// The TlsBundle as JSON, and a number that rises when it changes.
+  const TlsBundle& bundle() const { return bundle_; }
+  /// The bundle as JSON.
   const Descriptor& file() const { return file_; }
-  unsigned version() const { return version_; }
 
  private:
   struct Trouble {
@@ -39,7 +39,6 @@ class Certificates {
   const std::vector<Listener>& listeners_;
   TlsBundle bundle_;
   Descriptor file_;
-  unsigned version_ = 0;
   std::map<std::string, Trouble> troubles_;
 };
 

@@ -2,14 +2,17 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
 
+#include <gyre/core/loop.hpp>
+
 namespace gyre::node {
 namespace {
 
-constexpr std::size_t longest_text = 8192;
+constexpr std::size_t longest_text = std::size_t{32} * 1024;
 
 struct alignas(cmsghdr) ControlSpace {
   std::array<char, CMSG_SPACE(most_descriptors_per_message * sizeof(int))> bytes;
@@ -65,6 +68,64 @@ std::optional<ChannelMessage> receive_message(int channel) {
     }
   }
   return message;
+}
+
+Channel::Channel(Loop& loop, Descriptor socket, std::function<void(ChannelMessage&)> on_message,
+                 std::function<void()> on_batch)
+    : on_message_(std::move(on_message)),
+      on_batch_(std::move(on_batch)),
+      watch_(loop, std::move(socket), [this](Readiness) {
+        while (read() && !watch_.loop().over_budget()) {
+        }
+        if (!has_ended_) {
+          watch_.expect(Readiness::readable);
+        }
+        if (on_batch_) {
+          on_batch_();
+        }
+      }) {
+  watch_.expect(Readiness::readable);
+}
+
+bool Channel::read() {
+  std::optional<ChannelMessage> message = has_ended_ ? std::nullopt : receive_message(descriptor());
+  if (message) {
+    has_ended_ = message->kind == ChannelMessage::Kind::end;
+    on_message_(*message);
+  }
+  return message.has_value();
+}
+
+void Channel::send(ChannelMessage message) {
+  unsent_.push_back(std::move(message));
+  if (unsent_.size() == 1) {
+    flush();
+  }
+}
+
+bool Channel::try_send(ChannelMessage::Kind kind, std::string_view text,
+                       std::span<const int> descriptors) {
+  return unsent_.empty() && send_message(descriptor(), kind, text, descriptors);
+}
+
+void Channel::end_output() {
+  send({ChannelMessage::Kind::end});
+}
+
+// By a timer, since too many descriptors in flight is a refusal that no readiness follows.
+void Channel::flush() {
+  for (; !unsent_.empty(); unsent_.pop_front()) {
+    const ChannelMessage& message = unsent_.front();
+    std::vector<int> numbers(message.descriptors.size());
+    std::ranges::transform(message.descriptors, numbers.begin(), &Descriptor::number);
+    if (message.kind == ChannelMessage::Kind::end) {
+      shutdown(descriptor(), SHUT_WR);
+    } else if (!send_message(descriptor(), message.kind, message.text, numbers) && errno != EPIPE &&
+               errno != ECONNRESET) {
+      watch_.loop().set_timer(retry_timer_, Duration(1));
+      return;
+    }
+  }
 }
 
 }  // namespace gyre::node

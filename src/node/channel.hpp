@@ -2,40 +2,42 @@
 // Its end is the order to drain, so a master that dies gives the same order as one that stops.
 #pragma once
 
-#include <algorithm>
-#include <cstdint>
+#include <deque>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include <gyre/core/descriptor.hpp>
-#include <gyre/core/time.hpp>
-
-#include "node/client_counts.hpp"
+#include <gyre/core/timer.hpp>
+#include <gyre/core/watch.hpp>
 
 namespace gyre::node {
 
+/// The texts are in messages.hpp.
 struct ChannelMessage {
   enum class Kind : char {
     // From the master.
     launch = 'L',        ///< a Launch, with its descriptors
     start = 'S',         ///< every worker is ready
-    connections = 'C',   ///< a Label for each of the sockets that came with it
+    connections = 'C',   ///< a Label for each socket; the files of unread bytes follow the sockets
     certificates = 'T',  ///< with the memory file of a TlsBundle
+    order = 'O',         ///< an Order, which gets an Answer
     // From a worker.
-    ready = 'R',    ///< a Ready
-    failure = 'F',  ///< the text of what kept it from starting
-    report = 'P',   ///< a Report, which is also its heartbeat
-    closed = 'X',   ///< the ClientKey of each counted connection that has closed
+    ready = 'R',      ///< a Ready, with the memory file of its Manifest
+    failure = 'F',    ///< the text of what kept it from starting
+    report = 'P',     ///< a Report, which is also its heartbeat
+    closed = 'X',     ///< the ClientKey of each counted connection that has closed or left
+    answer = 'A',     ///< an Answer
+    departure = 'D',  ///< one connection for another worker, in the form of `connections`
     // Not sent: the other side has closed, or has died.
     end = 'E',
   };
 
   Kind kind;
-  std::string text;
+  std::string text = {};
   /// Fewer than were sent, if this process has run out of descriptors.
-  std::vector<Descriptor> descriptors;
+  std::vector<Descriptor> descriptors = {};
 };
 
 /// SCM_MAX_FD, from unix(7).
@@ -48,58 +50,35 @@ bool send_message(int channel, ChannelMessage::Kind kind, std::string_view text 
 /// Never blocks. Nothing if no message is waiting.
 std::optional<ChannelMessage> receive_message(int channel);
 
-struct Label {
-  std::size_t listener;
-  ClientKey client = uncounted;
-};
+class Channel {
+ public:
+  /// `on_batch` follows the messages of one turn. Neither may destroy the channel.
+  Channel(Loop& loop, Descriptor socket, std::function<void(ChannelMessage&)> on_message,
+          std::function<void()> on_batch = {});
 
-/// A message's text, for plain values that pass between two processes of one build.
-template <class Value>
-std::string_view as_text(std::span<const Value> values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
-}
+  int descriptor() const { return watch_.descriptor(); }
 
-template <class Value>
-std::vector<Value> from_text(std::string_view text) {
-  std::vector<Value> values(text.size() / sizeof(Value));
-  text.copy(reinterpret_cast<char*>(values.data()), values.size() * sizeof(Value));
-  return values;
-}
+  /// Keeps the message, in order, until the other side has room for it.
+  void send(ChannelMessage message);
+  /// For a message that has somewhere else to go, or that a later one replaces.
+  bool try_send(ChannelMessage::Kind kind, std::string_view text,
+                std::span<const int> descriptors = {});
+  /// The other side reads `end`, after what has been sent.
+  void end_output();
+  bool has_sent_all() const { return unsent_.empty(); }
 
-struct Launch {
-  /// The order of the descriptors. A socket for each listener that is shared out comes last.
-  enum Index : std::size_t {
-    document,
-    certificates,
-    run_folder,
-    drained_ticket,
-    drained_signal,
-    closed_ticket,
-    closed_signal,
-    first_socket,
-  };
+  /// Hands over one message, as the loop does by itself. False if there was none.
+  bool read();
 
-  unsigned index;
-  unsigned worker_count;
-  int master;
-};
+ private:
+  void flush();
 
-struct Ready {
-  std::string io;
-  std::string fallback_reason;
-};
-
-/// How often a worker reports when it has no news.
-constexpr Duration heartbeat_period(Duration hang_timeout) {
-  return std::min<Duration>(hang_timeout / 4, std::chrono::seconds(1));
-}
-
-struct Report {
-  /// How many sockets it has been passed since it started.
-  std::uint64_t received = 0;
-  std::uint64_t connections = 0;
-  std::uint64_t sessions = 0;
-  std::uint64_t session_bytes = 0;
+  std::function<void(ChannelMessage&)> on_message_;
+  std::function<void()> on_batch_;
+  Watch watch_;
+  std::deque<ChannelMessage> unsent_;
+  MemberTimer<Channel, &Channel::flush> retry_timer_{*this};
+  bool has_ended_ = false;
 };
 
 }  // namespace gyre::node

@@ -13,7 +13,10 @@
 #include <gyre/core/error.hpp>
 #include <gyre/reflect/json.hpp>
 
+#include "core/duplicate.hpp"
+#include "node/memory_file.hpp"
 #include "node/worker_process.hpp"
+#include "reflect/state.hpp"
 
 namespace gyre::node {
 namespace {
@@ -23,9 +26,14 @@ using Kind = ChannelMessage::Kind;
 constexpr std::uint64_t most_unread_sockets = 2048;
 constexpr Duration longest_healthy_lag{100};
 
+constexpr Duration shortest_healthy_life{1000};
+constexpr unsigned early_deaths_without_delay = 3;
+constexpr Duration first_delay{100};
+constexpr Duration longest_delay{5000};
+
 // By posix_spawn, since a forked child would share this process's ring. The signals that the master
 // has blocked stay blocked, so none can end a worker before it is listening for them.
-pid_t spawn_worker(int channel, unsigned index) {
+pid_t spawn_worker(const std::string& program, int channel, unsigned index) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, channel, worker_channel);
@@ -35,10 +43,10 @@ pid_t spawn_worker(int channel, unsigned index) {
   std::array<char*, 4> arguments{words[0].data(), words[1].data(), words[2].data(), nullptr};
   pid_t pid = 0;
   const int error =
-      posix_spawn(&pid, "/proc/self/exe", &actions, nullptr, arguments.data(), environ);
+      posix_spawn(&pid, program.c_str(), &actions, nullptr, arguments.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) {
-    throw system_failure("cannot start a worker", error);
+    throw system_failure("cannot start a worker from " + program, error);
   }
   return pid;
 }
@@ -59,7 +67,8 @@ Child::~Child() {
   }
 }
 
-void Child::spawn(const Launch& launch, std::span<const int> descriptors) {
+void Child::spawn(const std::string& program, const Launch& launch,
+                  std::span<const int> descriptors) {
   spawned_at_ = loop_.read_clock();
   std::array<int, 2> ends{};
   check_system_call(
@@ -70,62 +79,112 @@ void Child::spawn(const Launch& launch, std::span<const int> descriptors) {
   if (!send_message(ours.number(), Kind::launch, to_json(launch), descriptors)) {
     throw system_failure("cannot launch a worker", errno);
   }
-  pid_ = spawn_worker(theirs.number(), index_);
+  pid_ = spawn_worker(program, theirs.number(), index_);
   state_ = State::starting;
   ++spawn_count_;
   silent_periods_ = 0;
-  channel_.emplace(loop_, std::move(ours), [this](Readiness) {
-    if (read_channel()) {
-      channel_->expect(Readiness::readable);
-    }
-    on_news_(*this);
-  });
-  channel_->expect(Readiness::readable);
+  open_channel(std::move(ours));
 }
 
-bool Child::read_channel() {
-  while (const std::optional<ChannelMessage> message = receive_message(channel_->descriptor())) {
-    silent_periods_ = 0;
-    if (message->kind == Kind::end) {
-      is_channel_full_ = true;
-      return false;
+void Child::open_channel(Descriptor socket) {
+  channel_.emplace(loop_, std::move(socket), std::bind_front(&Child::take, this),
+                   [this] { hooks_.on_news(*this); });
+}
+
+Child::Saved Child::save() const {
+  return {index_,  id_,     pid_,    channel_->descriptor(), spawn_count_, ready_,
+          report_, passed_, clients_};
+}
+
+void Child::restore(Saved saved) {
+  pid_ = saved.pid;
+  spawn_count_ = saved.spawn_count;
+  ready_ = std::move(saved.ready);
+  report_ = saved.report;
+  passed_ = saved.passed;
+  clients_ = std::move(saved.clients);
+  state_ = State::serving;
+  open_channel(Descriptor(saved.channel));
+}
+
+void Child::take(ChannelMessage& message) {
+  silent_periods_ = 0;
+  if (message.kind == Kind::end) {
+    is_channel_full_ = true;
+  } else if (message.kind == Kind::report) {
+    const std::uint64_t received = report_.received;
+    report_ = from_json<Report>(message.text);
+    is_channel_full_ = false;
+    unread_since_ = report_.received != received ? loop_.now() : unread_since_;
+  } else if (message.kind == Kind::ready && !message.descriptors.empty()) {
+    ready_ = from_json<Ready>(message.text);
+    manifest_ = read_memory_file(message.descriptors[0]);
+    state_ = state_ == State::starting ? State::ready : state_;
+  } else if (message.kind == Kind::closed) {
+    for (const ClientKey key : from_text<ClientKey>(message.text)) {
+      clients_.remove(key);
     }
-    if (message->kind == Kind::report) {
-      const std::uint64_t received = report_.received;
-      report_ = from_json<Report>(message->text);
-      is_channel_full_ = false;
-      unread_since_ = report_.received != received ? loop_.now() : unread_since_;
-    } else if (message->kind == Kind::ready && state_ == State::starting) {
-      ready_ = from_json<Ready>(message->text);
-      state_ = State::ready;
-    } else if (message->kind == Kind::closed) {
-      for (const ClientKey key : from_text<ClientKey>(message->text)) {
-        clients_.remove(key);
-      }
-    } else if (message->kind == Kind::failure) {
-      failure_ = message->text;
+  } else if (message.kind == Kind::answer) {
+    Answer answer{};
+    reflect::read_state(reflect::type_of<Answer>(), &answer, message.text);
+    if (answer.serial == last_serial_) {
+      answer_ = std::move(answer);
+      owes_answer_ = false;
     }
+  } else if (message.kind == Kind::departure) {
+    const Label label = from_text<Label>(message.text).at(0);
+    if (message.descriptors.size() == (label.has_unread ? 2 : 1)) {
+      message.descriptors.resize(2);
+      hooks_.on_departure(
+          {std::move(message.descriptors[0]), label, std::move(message.descriptors[1])});
+    }
+  } else if (message.kind == Kind::failure) {
+    failure_ = message.text;
   }
-  return true;
 }
 
 void Child::start_serving() {
-  send_message(channel_->descriptor(), Kind::start);
+  channel_->send({Kind::start});
   state_ = State::serving;
 }
 
-void Child::update_certificates(const Descriptor& file, unsigned version) {
-  if (state_ == State::serving && version != certificates_version_ &&
-      send_message(channel_->descriptor(), Kind::certificates, {}, std::array{file.number()})) {
-    certificates_version_ = version;
+void Child::order(Order order, const Descriptor* file) {
+  answer_.reset();
+  owes_answer_ = pid_ != 0;
+  if (owes_answer_) {
+    order.serial = ++last_serial_;
+    ChannelMessage message{Kind::order, to_json(order)};
+    if (file != nullptr) {
+      message.descriptors.push_back(duplicate(*file));
+    }
+    channel_->send(std::move(message));
+  }
+}
+
+void Child::send_certificates(const Descriptor& file) {
+  if (pid_ != 0) {
+    ChannelMessage message{Kind::certificates};
+    message.descriptors.push_back(duplicate(file));
+    channel_->send(std::move(message));
   }
 }
 
 void Child::drain() {
   if (state_ != State::down) {
-    shutdown(channel_->descriptor(), SHUT_WR);
+    channel_->end_output();
     state_ = State::draining;
   }
+}
+
+Duration Child::schedule_restart() {
+  early_deaths_ = loop_.now() - spawned_at_ < shortest_healthy_life ? early_deaths_ + 1 : 0;
+  Duration delay{0};
+  if (early_deaths_ > early_deaths_without_delay) {
+    const unsigned doublings = std::min(early_deaths_ - early_deaths_without_delay - 1, 16U);
+    delay = std::min(first_delay * (1 << doublings), longest_delay);
+  }
+  loop_.set_timer(*this, delay);
+  return delay;
 }
 
 void Child::kill(std::string reason) {
@@ -136,12 +195,15 @@ void Child::kill(std::string reason) {
   }
 }
 
-std::optional<std::string> Child::reap() {
+std::optional<Child::Exit> Child::reap() {
   int status = 0;
   if (pid_ == 0 || waitpid(pid_, &status, WNOHANG) != pid_) {
     return std::nullopt;
   }
-  read_channel();
+  while (channel_->read()) {
+  }
+  const bool is_own_fault =
+      !failure_.empty() || !WIFSIGNALED(status) || WTERMSIG(status) != SIGKILL;
   std::string how = std::exchange(failure_, {});
   if (how.empty()) {
     how = describe_exit(status);
@@ -158,7 +220,8 @@ std::optional<std::string> Child::reap() {
   report_ = {};
   passed_ = 0;
   clients_ = {};
-  return how;
+  owes_answer_ = false;
+  return Exit{std::move(how), is_own_fault};
 }
 
 bool Child::can_take_connections() const {
@@ -177,14 +240,19 @@ bool Child::pass(std::span<const Arrival> arrivals) {
     sockets.push_back(arrival.socket.number());
     labels.push_back(arrival.label);
   }
-  if (!send_message(channel_->descriptor(), Kind::connections, as_text<Label>(labels), sockets)) {
+  for (const Arrival& arrival : arrivals) {
+    if (arrival.unread) {
+      sockets.push_back(arrival.unread.number());
+    }
+  }
+  if (!channel_->try_send(Kind::connections, as_text<Label>(labels), sockets)) {
     is_channel_full_ = true;  // until its next report
     return false;
   }
   if (passed_ == report_.received) {
     unread_since_ = loop_.now();
   }
-  passed_ += sockets.size();
+  passed_ += arrivals.size();
   for (const Label& label : labels) {
     clients_.add(label.client);
   }

@@ -8,43 +8,80 @@
 #include <span>
 
 #include <gyre/core/loop.hpp>
-#include <gyre/core/watch.hpp>
 
 #include "node/channel.hpp"
+#include "node/messages.hpp"
 
 namespace gyre::node {
 
 struct Arrival {
   Descriptor socket;
   Label label;
+  Descriptor unread = {};
 };
 
-class Child {
+class Child : private Timer {
  public:
-  enum class State { down, starting, ready, serving, draining };
+  enum class State { down, starting, ready, serving, retiring, draining };
 
-  /// `on_news` is called after each batch of messages from the process.
-  Child(Loop& loop, unsigned index, std::function<void(Child&)> on_news)
-      : loop_(loop), index_(index), on_news_(std::move(on_news)) {}
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
+  /// Shared by all children, which it outlives.
+  struct Hooks {
+    /// After each batch of messages from the process.
+    std::function<void(Child&)> on_news;
+    std::function<void(Child&)> on_restart_due;
+    std::function<void(Arrival)> on_departure;
+  };
+
+  struct Exit {
+    /// Empty for a clean exit.
+    std::string reason;
+    /// Whether it failed or hung by itself, and was not killed from outside.
+    bool is_own_fault;
+  };
+
+  /// What a master passes to the one that takes its place.
+  struct Saved {
+    unsigned index;
+    WorkerId id;
+    int pid;
+    int channel;
+    unsigned spawn_count;
+    Ready ready;
+    Report report;
+    std::uint64_t passed;
+    ClientCounts clients;
+  };
+
+  Child(Loop& loop, unsigned index, WorkerId id, const Hooks& hooks)
+      : loop_(loop), index_(index), id_(id), hooks_(hooks) {}
   /// Kills the process, and waits for it.
-  ~Child();
+  ~Child() override;
 
   /// Throws if the process cannot be started.
-  void spawn(const Launch& launch, std::span<const int> descriptors);
+  void spawn(const std::string& program, const Launch& launch, std::span<const int> descriptors);
   void start_serving();
-  /// Sends the file unless the process has that version. If it cannot, the next call tries again.
-  void update_certificates(const Descriptor& file, unsigned version);
+  /// It gets no more connections, and is not replaced.
+  void begin_retiring() { state_ = State::retiring; }
   void drain();
   /// `reason` is what `reap` will say.
   void kill(std::string reason);
 
-  /// If the process has ended, collects it and says how. An empty text is a clean exit.
-  std::optional<std::string> reap();
+  /// If the process has ended, collects it.
+  std::optional<Exit> reap();
+
+  /// At once, or later and later while its processes keep dying young. Returns the delay.
+  Duration schedule_restart();
+  void cancel_restart() { cancel_timer(); }
 
   /// Counts one period of silence, and returns how many there have been in a row.
   unsigned count_silence() { return ++silent_periods_; }
+
+  /// Does nothing if the process is down. It replaces the order whose answer is awaited.
+  void order(Order order, const Descriptor* file = nullptr);
+  /// Until the answer comes, or the process ends without one.
+  bool owes_answer() const { return owes_answer_; }
+  const std::optional<Answer>& answer() const { return answer_; }
+  void send_certificates(const Descriptor& file);
 
   /// False if the sockets were not passed. Otherwise the caller closes its own copies.
   bool pass(std::span<const Arrival> arrivals);
@@ -55,33 +92,46 @@ class Child {
   /// Whether it has left sockets unread for longer than a healthy worker would.
   bool is_lagging() const;
 
+  /// For a child that is serving, and that `is_at_rest`.
+  Saved save() const;
+  void restore(Saved saved);
+  bool is_at_rest() const { return state_ == State::serving && channel_->has_sent_all(); }
+
   unsigned index() const { return index_; }
+  WorkerId id() const { return id_; }
   pid_t pid() const { return pid_; }
   State state() const { return state_; }
-  TimePoint spawned_at() const { return spawned_at_; }
   unsigned spawn_count() const { return spawn_count_; }
   const Ready& readiness() const { return ready_; }
+  /// As JSON, once it has been ready.
+  const std::string& manifest() const { return manifest_; }
   const Report& report() const { return report_; }
 
  private:
-  /// False once the channel has ended.
-  bool read_channel();
+  void open_channel(Descriptor socket);
+  void take(ChannelMessage& message);
+  void on_timer() override { hooks_.on_restart_due(*this); }
 
   Loop& loop_;
   unsigned index_;
-  std::function<void(Child&)> on_news_;
+  WorkerId id_;
+  const Hooks& hooks_;
   State state_ = State::down;
   pid_t pid_ = 0;
-  std::optional<Watch> channel_;
+  std::optional<Channel> channel_;
   TimePoint spawned_at_;
   unsigned spawn_count_ = 0;
+  unsigned early_deaths_ = 0;
   unsigned silent_periods_ = 0;
   std::string failure_;
   Ready ready_;
+  std::string manifest_;
   Report report_;
+  std::uint64_t last_serial_ = 0;
+  bool owes_answer_ = false;
+  std::optional<Answer> answer_;
   std::uint64_t passed_ = 0;
   ClientCounts clients_;
-  unsigned certificates_version_ = 0;
   TimePoint unread_since_;
   bool is_channel_full_ = false;
 };

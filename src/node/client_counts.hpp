@@ -45,6 +45,13 @@ class ClientCounts {
     return found != counts_.end() ? found->second : 0;
   }
 
+  std::map<ClientKey, unsigned> save() const { return counts_; }
+  static ClientCounts load(std::map<ClientKey, unsigned> saved) {
+    ClientCounts loaded;
+    loaded.counts_ = std::move(saved);
+    return loaded;
+  }
+
  private:
   std::map<ClientKey, unsigned> counts_;
 };

@@ -1,61 +1,38 @@
 #include "node/control.hpp"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
 
 #include <gyre/core/error.hpp>
+#include <gyre/reflect/json.hpp>
 
 #include "net/sockets.hpp"
+#include "reflect/state.hpp"
 
 namespace gyre::node {
-namespace {
 
-constexpr std::chrono::seconds patience{10};
-constexpr std::size_t longest_command = 256;
-
-}  // namespace
-
-ControlServer::ControlServer(Loop& loop, const RunFolder& folder, Answer answer)
-    : answer_(std::move(answer)),
-      connections_(loop, patience),
-      acceptor_(loop, net::open_listener(folder.control_socket()),
-                {.on_connection = [this](Descriptor socket) {
-                  net::Connection& connection = connections_.add(std::move(socket));
-                  connection.set_protocol(*this);
-                  connection.set_timeout(patience);
-                }}) {
-  check_system_call(chmod(folder.control_socket().host().c_str(), S_IRUSR | S_IWUSR),
-                    "cannot protect the control socket");
-  acceptor_.resume();
+std::string encode(const Reply& reply) {
+  Buffer json;
+  reflect::write_state(reflect::type_of<Reply>(), &reply, json);
+  return std::string(json.view());
 }
 
-std::size_t ControlServer::on_input(net::Connection& connection, std::span<char> bytes) {
-  const std::string_view text(bytes.data(), bytes.size());
-  if (!text.contains('\n') && text.size() <= longest_command) {
-    return 0;
-  }
-  connection.output().append(answer_(text.substr(0, text.find('\n'))));
-  connection.close();
-  return bytes.size();
-}
-
-std::optional<std::string> ask_master(const RunFolder& folder, std::string_view command) {
+std::optional<Reply> ask_master(const RunFolder& folder, const Request& request) {
   const Descriptor socket = net::start_connecting(folder.control_socket());
   if (!socket && (errno == ENOENT || errno == ECONNREFUSED)) {
     return std::nullopt;
   }
   const std::string_view action = "the master does not answer";
   check_system_call(socket.number(), action);
-  const timeval timeout{.tv_sec = patience.count()};
+  // A change takes as long as it takes.
+  const timeval timeout{.tv_sec = request.verb <= Request::Verb::stop ? 10 : 0};
   fcntl(socket.number(), F_SETFL, 0);
   setsockopt(socket.number(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
-  const std::string line = fmt::format("{}\n", command);
+  const std::string line = to_json(request) + "\n";
   send(socket.number(), line.data(), line.size(), MSG_NOSIGNAL);
 
   std::string answer;
@@ -70,7 +47,13 @@ std::optional<std::string> ask_master(const RunFolder& folder, std::string_view 
     }
     answer.append(piece.data(), size);
   }
-  return answer;
+  if (answer.empty()) {
+    throw Error(Code::outcome_unknown,
+                "the master ended, or was upgraded, before it answered; see gyre status");
+  }
+  Reply reply;
+  reflect::read_state(reflect::type_of<Reply>(), &reply, answer);
+  return reply;
 }
 
 }  // namespace gyre::node

@@ -1,24 +1,26 @@
-// The control socket, by which `gyre status` and `gyre stop` reach the master. A client sends one
-// line, the command's name, and reads the answer to the end of the stream.
+// The control socket, by which the `gyre` command reaches the master. A client sends one line of
+// JSON, a Request, and reads a Reply to the end of the stream.
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <vector>
 
-#include <gyre/core/acceptor.hpp>
-#include <gyre/net/connection.hpp>
-
 #include "node/child.hpp"
-#include "node/run_folder.hpp"
+#include "node/release.hpp"
 
 namespace gyre::node {
 
 enum class NodeState { starting, serving, stopping };
 
-/// The answer to "status", as JSON.
 struct Status {
+  struct Listener {
+    std::string name;
+    std::string address;
+    std::string protocol;
+    bool tls;
+  };
+
   struct Worker {
     unsigned index;
     int pid;
@@ -28,37 +30,38 @@ struct Status {
     std::uint64_t sessions;
     std::uint64_t session_bytes;
     unsigned restarts;
-  };
-
-  struct Listener {
-    std::string name;
-    std::string address;
-    std::string protocol;
-    bool tls;
+    unsigned slots;
+    unsigned version;
+    std::uint64_t loaded_versions;
   };
 
   NodeState state;
   int pid;
   std::int64_t uptime_seconds;
+  unsigned version;
   std::vector<Listener> listeners;
   std::vector<Worker> workers;
 };
 
-class ControlServer final : private net::Protocol {
- public:
-  using Answer = std::function<std::string(std::string_view command)>;
+struct Request {
+  enum class Verb { status, stop, reload, rollback, scale, upgrade };
 
-  ControlServer(Loop& loop, const RunFolder& folder, Answer answer);
-
- private:
-  std::size_t on_input(net::Connection& connection, std::span<char> bytes) override;
-
-  Answer answer_;
-  net::Connections connections_;
-  Acceptor acceptor_;
+  Verb verb;
+  std::optional<Source> source = {};
+  unsigned workers = 0;
+  std::optional<std::string> program = {};
 };
 
-/// Blocks for the answer. Nothing if no master is listening.
-std::optional<std::string> ask_master(const RunFolder& folder, std::string_view command);
+struct Reply {
+  std::optional<std::string> failure = {};
+  std::vector<std::string> lines = {};
+  std::optional<Status> status = {};
+};
+
+/// Unlike ordinary JSON, it can hold a message or a path that is not UTF-8.
+std::string encode(const Reply& reply);
+
+/// Blocks for the reply. Nothing if no master is listening.
+std::optional<Reply> ask_master(const RunFolder& folder, const Request& request);
 
 }  // namespace gyre::node

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <thread>
 
-#include <gyre/core/error.hpp>
+#include <gyre/core/context.hpp>
 
 #include "core/duplicate.hpp"
 #include "net/sockets.hpp"
@@ -20,6 +20,10 @@ struct Share {
   auto burden() const { return std::pair(is_lagging, load()); }
 };
 
+net::Delivery delivery_of(const Listener& listener) {
+  return listener.udp ? net::Delivery::datagrams : net::Delivery::stream;
+}
+
 }  // namespace
 
 Dispatcher::Port::Port(Dispatcher& dispatcher, Descriptor socket, std::size_t of,
@@ -29,62 +33,109 @@ Dispatcher::Port::Port(Dispatcher& dispatcher, Descriptor socket, std::size_t of
       listener(of),
       worker(for_worker) {}
 
-Dispatcher::Dispatcher(Loop& loop, const NodeSettings& settings,
-                       const std::vector<Listener>& listeners, std::deque<Child>& children)
-    : loop_(loop), settings_(settings), listeners_(listeners), children_(children) {
-  for (std::size_t index = 0; index < listeners.size(); ++index) {
-    open(index);
-  }
-}
-
-void Dispatcher::open(std::size_t index) {
-  const Listener& listener = listeners_[index];
-  if (listener.is_shared_out) {
-    unsigned worker = 0;
-    for (Descriptor& socket : net::open_shared_listeners(
-             *listener.listen, *settings_.workers,
-             listener.udp ? net::Delivery::datagrams : net::Delivery::stream)) {
-      ports_.emplace_back(*this, std::move(socket), index, worker++);
+void Dispatcher::open() {
+  for (std::size_t index = 0; index < listeners_.size(); ++index) {
+    const Listener& listener = listeners_[index];
+    if (listener.is_shared_out) {
+      ports_.emplace_back(*this, net::open_shared_listener(*listener.listen, delivery_of(listener)),
+                          index, 0);
+    } else {
+      ports_.emplace_back(*this, net::open_listener(*listener.listen), index, std::nullopt);
     }
-  } else {
-    ports_.emplace_back(*this, net::open_listener(*listener.listen), index, std::nullopt);
+    addresses_.push_back(net::Address::local_of(ports_.back().acceptor.descriptor()));
   }
-  addresses_.push_back(net::Address::local_of(ports_.back().acceptor.descriptor()));
 }
 
-std::vector<int> Dispatcher::sockets_for(const Child& child) const {
-  std::vector<int> sockets;
+Dispatcher::Saved Dispatcher::save() const {
+  Saved saved;
   for (const Port& port : ports_) {
-    if (port.worker == child.index()) {
-      sockets.push_back(port.acceptor.descriptor());
+    saved.ports.push_back({port.acceptor.descriptor(), port.listener, port.worker});
+  }
+  for (const Arrival& arrival : waiting_) {
+    saved.waiting.push_back({arrival.socket.number(), arrival.unread.number(), arrival.label});
+  }
+  return saved;
+}
+
+void Dispatcher::restore(const Saved& saved) {
+  addresses_.resize(listeners_.size());
+  for (const Saved::Port& port : saved.ports) {
+    addresses_.at(port.listener) = net::Address::local_of(port.socket);
+    ports_.emplace_back(*this, Descriptor(port.socket), port.listener, port.worker);
+  }
+  for (const Saved::Waiting& waiting : saved.waiting) {
+    take({Descriptor(waiting.socket), waiting.label, Descriptor(waiting.unread)});
+  }
+  reconsider();
+}
+
+std::vector<int> Dispatcher::sockets_for(unsigned worker) {
+  std::vector<int> sockets;
+  for (std::size_t index = 0; index < listeners_.size(); ++index) {
+    if (!listeners_[index].is_shared_out) {
+      continue;
     }
+    auto port = std::ranges::find_if(
+        ports_, [&](const Port& each) { return each.listener == index && each.worker == worker; });
+    if (port == ports_.end()) {
+      port = ports_.emplace(
+          port, *this,
+          net::join_shared_listeners(addresses_[index], delivery_of(listeners_[index])), index,
+          worker);
+    }
+    sockets.push_back(port->acceptor.descriptor());
   }
   return sockets;
 }
 
+void Dispatcher::close_datagram_sockets_from(unsigned worker) {
+  ports_.remove_if(
+      [&](const Port& port) { return listeners_[port.listener].udp && port.worker >= worker; });
+}
+
+void Dispatcher::take(Arrival arrival) {
+  waiting_by_client_.add(arrival.label.client);
+  waiting_.push_back(std::move(arrival));
+  loop_.post_flush(*this);
+}
+
+void Dispatcher::hold(bool is_held) {
+  is_held_ = is_held;
+  reconsider();
+}
+
+bool Dispatcher::is_at_rest() {
+  return std::ranges::all_of(ports_, [](Port& port) { return port.acceptor.is_at_rest(); });
+}
+
 void Dispatcher::admit(std::size_t listener, Descriptor socket) {
-  Arrival arrival{std::move(socket), {.listener = listener}};
-  if (const std::optional<unsigned> cap = settings_.max_connections_per_address) {
+  const Listener& rules = listeners_[listener];
+  const std::optional<unsigned> cap = settings_.max_connections_per_address;
+  Label label{.listener = static_cast<std::uint8_t>(listener),
+              .is_directed = rules.route_by && rules.route_by->source == RouteBy::Source::address};
+  if (cap || label.is_directed) {
     try {
-      const net::Address peer = net::Address::peer_of(arrival.socket.number());
+      const net::Address peer = net::Address::peer_of(socket.number());
       const bool is_proxy = std::ranges::any_of(
-          listeners_[listener].proxy_from, [&](const auto& each) { return each.contains(peer); });
-      arrival.label.client = is_proxy ? uncounted : client_key(peer);
+          rules.proxy_from, [&](const auto& each) { return each.contains(peer); });
+      label.client = cap && !is_proxy ? client_key(peer) : uncounted;
+      label.is_directed = label.is_directed && !is_proxy;
+      label.slot = slot_of(peer.host());
     } catch (const Error&) {
       return;  // It has gone already.
     }
-    unsigned count = waiting_by_client_.of(arrival.label.client);
+  }
+  if (label.client != uncounted) {
+    unsigned count = waiting_by_client_.of(label.client);
     for (const Child& child : children_) {
-      count += child.clients().of(arrival.label.client);
+      count += child.clients().of(label.client);
     }
     if (count >= *cap) {
       warn_now_and_then("closing new connections of a client at max_connections_per_address", *cap);
       return;
     }
-    waiting_by_client_.add(arrival.label.client);
   }
-  waiting_.push_back(std::move(arrival));
-  loop_.post_flush(*this);
+  take({std::move(socket), label});
 }
 
 void Dispatcher::warn_now_and_then(std::string_view message, std::uint64_t limit) {
@@ -99,11 +150,16 @@ void Dispatcher::reconsider() {
 }
 
 bool Dispatcher::has_room(const Child& child) const {
-  return child.can_take_connections() && child.load() < settings_.connections_per_worker();
+  return child.can_take_connections() && child.load() < room_in_worker();
+}
+
+std::uint64_t Dispatcher::node_cap() const {
+  return std::min(settings_.max_connections.value_or(UINT64_MAX),
+                  room_in_worker() * table_.worker_count);
 }
 
 std::uint64_t Dispatcher::room_in_node() const {
-  std::uint64_t room = *settings_.max_connections;
+  std::uint64_t room = node_cap();
   for (const Child& child : children_) {
     room -= std::min(room, child.load());
   }
@@ -120,15 +176,16 @@ void Dispatcher::on_turn() {
   if (is_at_cap) {
     warn_now_and_then(
         "new connections wait: the node is at max_connections, or at what ulimit -n allows",
-        *settings_.max_connections);
+        node_cap());
   }
   const bool has_taker = !is_at_cap && std::ranges::any_of(children_, [&](const Child& child) {
     return has_room(child);
   });
   for (Port& port : ports_) {
-    const bool is_attended =
-        port.worker && children_[*port.worker].state() == Child::State::serving;
-    if (has_taker && !is_attended && !listeners_[port.listener].udp) {
+    const bool is_attended = std::ranges::any_of(children_, [&](const Child& child) {
+      return child.index() == port.worker && child.state() == Child::State::serving;
+    });
+    if (has_taker && !is_held_ && !is_attended && !listeners_[port.listener].udp) {
       port.acceptor.resume();
     } else {
       port.acceptor.pause();
@@ -169,11 +226,19 @@ bool Dispatcher::pass_round() {
       shares.push_back({&child, child.is_lagging(), {}});
     }
   }
-  const std::uint64_t most = std::min<std::uint64_t>(most_descriptors_per_message, room_in_node());
+  const std::uint64_t most =
+      std::min<std::uint64_t>(most_descriptors_per_message / 2, room_in_node());
   std::uint64_t dealt = 0;
   for (; dealt < most && !waiting_.empty() && !shares.empty(); ++dealt) {
-    Share& share = *std::ranges::min_element(shares, {}, &Share::burden);
-    if (share.load() >= settings_.connections_per_worker()) {
+    const Label& label = waiting_.front().label;
+    const auto owner = std::ranges::find_if(shares, [&](const Share& each) {
+      return label.is_directed &&
+             each.child->id() == table_.owner_of(static_cast<Slot>(label.slot)) &&
+             each.load() < room_in_worker();
+    });
+    Share& share =
+        owner != shares.end() ? *owner : *std::ranges::min_element(shares, {}, &Share::burden);
+    if (share.load() >= room_in_worker()) {
       break;
     }
     share.arrivals.push_back(std::move(waiting_.front()));
@@ -192,17 +257,18 @@ bool Dispatcher::pass_round() {
 }
 
 // They finish in order, so the last one speaks for all.
-void Dispatcher::finish(std::function<void()> then) {
+Step<> Dispatcher::finish() {
+  Wait finished;
   for (Port& port : ports_) {
-    if (&port != &ports_.back()) {
-      port.acceptor.finish([] {});
-    }
+    port.acceptor.finish([&finished, is_last = &port == &ports_.back()] {
+      if (is_last) {
+        finished.wake();
+      }
+    });
   }
-  ports_.back().acceptor.finish([this, then = std::move(then)] {
-    pass_waiting();
-    waiting_.clear();
-    then();
-  });
+  co_await finished;
+  pass_waiting();
+  waiting_.clear();
 }
 
 }  // namespace gyre::node

@@ -7,10 +7,11 @@
 #pragma once
 
 #include <deque>
-#include <functional>
+#include <list>
 #include <vector>
 
 #include <gyre/core/acceptor.hpp>
+#include <gyre/core/step.hpp>
 
 #include "node/child.hpp"
 #include "node/node_settings.hpp"
@@ -19,21 +20,57 @@ namespace gyre::node {
 
 class Dispatcher : private Task {
  public:
-  /// Opens the listeners, or throws. The arguments outlive the dispatcher.
-  Dispatcher(Loop& loop, const NodeSettings& settings, const std::vector<Listener>& listeners,
-             std::deque<Child>& children);
+  struct Saved {
+    struct Port {
+      int socket;
+      std::size_t listener;
+      std::optional<unsigned> worker;
+    };
+    struct Waiting {
+      int socket;
+      int unread;
+      Label label;
+    };
+
+    std::vector<Port> ports;
+    std::vector<Waiting> waiting;
+  };
+
+  /// The arguments outlive the dispatcher, and it follows their changes.
+  Dispatcher(Loop& loop, const NodeSettings& settings, const SlotTable& table,
+             const std::vector<Listener>& listeners, std::list<Child>& children)
+      : loop_(loop),
+        settings_(settings),
+        table_(table),
+        listeners_(listeners),
+        children_(children) {}
+
+  /// Opens the listeners, or throws.
+  void open();
+  void restore(const Saved& saved);
+  Saved save() const;
 
   /// With the port that was taken.
   const net::Address& address(std::size_t listener) const { return addresses_.at(listener); }
 
-  /// That worker's socket for each listener that is shared out, in order.
-  std::vector<int> sockets_for(const Child& child) const;
+  /// That worker's socket for each listener that is shared out, in order. It opens any that is new.
+  std::vector<int> sockets_for(unsigned worker);
+  /// For the workers that are gone for good. Their TCP sockets stay, since closing one would reset
+  /// the clients in its backlog.
+  void close_datagram_sockets_from(unsigned worker);
+
+  /// A connection that is leaving a worker.
+  void take(Arrival arrival);
 
   /// Call when a worker's state or load has changed.
   void reconsider();
 
-  /// Passes on the clients that have already connected, closes the listeners, and calls `then`.
-  void finish(std::function<void()> then);
+  /// While it is held, clients wait in the backlog.
+  void hold(bool is_held);
+  bool is_at_rest();
+
+  /// Passes on the clients that have already connected, and closes the listeners.
+  Step<> finish();
 
  private:
   struct Port {
@@ -45,22 +82,27 @@ class Dispatcher : private Task {
     std::optional<unsigned> worker;
   };
 
-  void open(std::size_t index);
   void admit(std::size_t listener, Descriptor socket);
   void on_turn() override;
   void pass_waiting();
   bool pass_round();
   bool has_room(const Child& child) const;
+  std::uint64_t room_in_worker() const {
+    return settings_.connections_per_worker(table_.worker_count);
+  }
+  std::uint64_t node_cap() const;
   std::uint64_t room_in_node() const;
   void let_clients_gather(std::size_t last_batch_size);
   void warn_now_and_then(std::string_view message, std::uint64_t limit);
 
   Loop& loop_;
   const NodeSettings& settings_;
+  const SlotTable& table_;
   const std::vector<Listener>& listeners_;
-  std::deque<Child>& children_;
+  std::list<Child>& children_;
   std::vector<net::Address> addresses_;
-  std::deque<Port> ports_;
+  std::list<Port> ports_;
+  bool is_held_ = false;
   std::deque<Arrival> waiting_;
   ClientCounts waiting_by_client_;
   TimePoint last_batch_at_;

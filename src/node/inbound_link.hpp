@@ -8,16 +8,15 @@
 
 #include "node/peer_codec.hpp"
 
-namespace gyre {
-class SessionHost;
-}
-
 namespace gyre::node {
+
+class Peers;
 
 class InboundLink final : public Stream, public Link<InboundLink> {
  public:
-  InboundLink(Loop& loop, Descriptor socket, SessionHost& sessions)
-      : Stream(loop, std::move(socket)), sessions_(sessions) {}
+  InboundLink(Peers& peers, Descriptor socket);
+
+  void on_new_table();
 
  private:
   class RemoteCaller final : public Caller {
@@ -26,19 +25,27 @@ class InboundLink final : public Stream, public Link<InboundLink> {
 
    private:
     void on_outcome(Outcome outcome) override;
+    void on_retry(const Call& call) override;
 
     InboundLink& link_;
     std::uint64_t id_;
   };
 
   std::size_t on_input(std::span<char> bytes) override;
-  void on_drained() override { resume_input(); }
+  void on_drained() override { pace(); }
   void on_closed(int /*error*/) override { delete this; }
   void take(const PeerFrame& frame);
+  void take_call(std::uint64_t id, const Call& call);
+  void take_sessions(const PeerFrame& frame);
+  bool must_wait() const;
+  void pace();
 
-  SessionHost& sessions_;
+  Peers& peers_;
   PeerDecoder decoder_;
   bool was_greeted_ = false;
+  std::uint32_t callers_epoch_ = 0;
+  /// The start of a Session that is being handed over.
+  Buffer records_;
   std::unordered_map<std::uint64_t, RemoteCaller> callers_;
 };
 

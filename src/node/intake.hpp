@@ -1,4 +1,5 @@
-// How connections reach a worker process: from the master, or from its own listening sockets.
+// How connections reach a worker process, from the master or from its own listening sockets, and
+// how they leave it for another.
 #pragma once
 
 #include <deque>
@@ -9,6 +10,7 @@
 #include <gyre/core/acceptor.hpp>
 
 #include "node/channel.hpp"
+#include "node/messages.hpp"
 #include "node/worker.hpp"
 
 namespace gyre::node {
@@ -17,7 +19,7 @@ class Intake : private Task {
  public:
   /// `sockets` has one for each listener that is shared out. `on_change` is called when the number
   /// of connections has changed.
-  Intake(Loop& loop, Worker& worker, const NodeSettings& settings, std::span<Descriptor> sockets,
+  Intake(Loop& loop, Worker& worker, Channel& channel, std::span<Descriptor> sockets,
          std::function<void()> on_change);
 
   void start();
@@ -31,15 +33,17 @@ class Intake : private Task {
 
  private:
   void pace();
+  void send_off(net::Connections::Departure departure);
   void release(ClientKey client);
   void on_turn() override;
 
   Loop& loop_;
   Worker& worker_;
-  std::uint64_t most_connections_;
+  Channel& channel_;
   std::function<void()> on_change_;
   std::deque<Acceptor> acceptors_;
   bool has_started_ = false;
+  bool has_finished_ = false;
   bool is_out_of_descriptors_ = false;
   std::uint64_t received_ = 0;
   /// By descriptor, for the connections that the master counts by client.

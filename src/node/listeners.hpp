@@ -9,6 +9,8 @@
 #include <gyre/net/address.hpp>
 #include <gyre/net/tls.hpp>
 
+#include "app/route_by.hpp"
+
 namespace gyre::node {
 
 struct ListenerSettings {
@@ -18,6 +20,7 @@ struct ListenerSettings {
   bool udp = false;
   std::optional<net::TlsServerOptions> tls;
   std::vector<net::Network> proxy_from;
+  std::optional<RouteBy> route_by;
   std::optional<Duration> idle_timeout;
   std::optional<Duration> request_timeout;
 };

@@ -1,245 +1,289 @@
 #include "node/master.hpp"
 
 #include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
+#include <numeric>
 
-#include <gyre/core/error.hpp>
-#include <gyre/reflect/json.hpp>
+#include <gyre/net/connection.hpp>
+#include <gyre/net/pipe.hpp>
+#include <gyre/net/stages.hpp>
 
-#include "node/memory_file.hpp"
-#include "node/module_files.hpp"
+#include "net/endpoint.hpp"
+#include "node/scaling.hpp"
 
 namespace gyre::node {
 namespace {
 
-using namespace std::chrono_literals;
+Release first_release(Source source) {
+  reflect::Document document = reflect::Document::load(source.file, source.overrides);
+  source.file = std::filesystem::absolute(source.file);
+  Release release(1, std::move(source), std::move(document));
+  check_module_files(release.document, release.settings);
+  return release;
+}
 
-constexpr Duration shortest_healthy_life = 1s;
-constexpr unsigned early_deaths_without_delay = 3;
-constexpr Duration first_delay = 100ms;
-constexpr Duration longest_delay = 5s;
+Release inherited_release(const Succession& succession) {
+  Release release(succession.release, succession.source,
+                  reflect::Document::restore(succession.document));
+  release.manifest = succession.manifest;
+  return release;
+}
 
-// A worker ends by itself in time, unless it is stuck.
-constexpr Duration grace_after_drain = 1s;
-
-NodeSettings prepare(reflect::Document& document) {
-  NodeSettings settings = NodeSettings::read(document);
-  check_module_files(document, settings);
+RunFolder take_folder(const NodeSettings& settings, const std::optional<Succession>& succession) {
   log::configure(settings.log, "master");
   // If whoever started us ignores SIGCHLD, the kernel would reap workers without telling.
   std::signal(SIGCHLD, SIG_DFL);
-  return settings;
+  if (succession) {
+    return {Descriptor(succession->folder), RunFolder::path_in(settings.state_dir.text), getpid()};
+  }
+  return RunFolder::claim(settings.state_dir.text);
+}
+
+// The client may have given up, and this Step may have been cancelled.
+void answer(const net::Socket& client, const Reply& reply) {
+  if (client.is_open()) {
+    client.endpoint().output().append(encode(reply));
+  }
 }
 
 }  // namespace
 
-Master::Master(reflect::Document document)
-    : document_(std::move(document)),
-      settings_(prepare(document_)),
-      folder_(RunFolder::claim(settings_.state_dir.text)),
-      saved_document_(write_memory_file(document_.save())),
-      loop_({.io = settings_.io, .receive_buffers = 8}),
+Master::Master(const Source& source) : Master(first_release(source), std::nullopt) {
+  crew_.release().copy_modules(folder_);
+}
+
+Master::Master(const Succession& succession) : Master(inherited_release(succession), succession) {}
+
+Master::Master(Release release, std::optional<Succession> succession)
+    : inherited_(std::move(succession)),
+      folder_(take_folder(release.settings, inherited_)),
+      loop_({.io = release.settings.io, .receive_buffers = 8}),
       signals_(loop_, {SIGCHLD, SIGINT, SIGTERM, SIGHUP},
                [this](int number) { on_signal(number); }),
-      dispatcher_(loop_, settings_, listeners_, children_),
-      control_(loop_, folder_, [this](std::string_view command) { return answer(command); }) {
-  copy_module_files(settings_, folder_);
-  for (unsigned index = 0; index < *settings_.workers; ++index) {
-    children_.emplace_back(loop_, index, [this](Child& child) { on_news(child); });
-    restarts_.emplace_back(*this, children_.back());
-  }
+      crew_(loop_, folder_, std::move(release),
+            inherited_ ? std::optional(inherited_->crew) : std::nullopt),
+      swapper_(crew_, inherited_ ? inherited_->history : ShapeHistory()),
+      control_(folder_.fresh_control_socket().to_string(), {.idle_timeout = forever}) {
+  check_system_call(chmod(folder_.control_socket().host().c_str(), S_IRUSR | S_IWUSR),
+                    "cannot protect the control socket");
+  crew_.on_crash = [this](const std::string& reason) {
+    if (swapper_.is_on_probation()) {
+      changes_.adopt(roll_back_unasked(reason));
+    }
+  };
 }
 
 Master::~Master() {
   folder_.clear();
 }
 
-void Master::run() {
-  for (Child& child : children_) {
-    spawn(child);
-  }
-  loop_.set_timer(health_timer_, heartbeat_period(settings_.hang_timeout));
-  loop_.run();
-  if (start_failure_) {
-    throw Error(Code::internal, *start_failure_);
-  }
+void Master::run(std::function<Step<>()> companion) {
+  controlling_.adopt(net::serve(control_, std::bind_front(&Master::attend, this)));
+  changes_.adopt(start(std::move(companion)));
+  changes_.adopt(sleep(forever));
+  gyre::run(loop_, changes_.join());
+  gyre::run(loop_, crew_.stop());
   log::info("stopped");
 }
 
-void Master::spawn(Child& child) {
-  const Descriptor folder = folder_.share();
-  std::vector<int> descriptors{saved_document_.number(), certificates_.file().number(),
-                               folder.number(),          drained_.ticket.number(),
-                               drained_.signal.number(), closed_.ticket.number(),
-                               closed_.signal.number()};
-  std::ranges::copy(dispatcher_.sockets_for(child), std::back_inserter(descriptors));
-  child.spawn({child.index(), *settings_.workers, getpid()}, descriptors);
-}
-
-// The first workers start together, so that none calls a Session whose owner is not yet there.
-void Master::on_news(Child& child) {
-  const auto is_ready = [](const Child& each) { return each.state() == Child::State::ready; };
-  const std::string& fallback = child.readiness().fallback_reason;
-  if (is_ready(child) && !fallback.empty() && fallback != logged_fallback_) {
-    logged_fallback_ = fallback;
-    log::warning("using epoll", {{"worker", child.index()}, {"reason", logged_fallback_}});
+Step<> Master::start(std::function<Step<>()> companion) {
+  if (inherited_) {
+    co_await finish_upgrade();
+    co_return;
   }
-  if (state_ == NodeState::starting && std::ranges::all_of(children_, is_ready)) {
+  {
+    const Mutex::Guard turn = co_await one_change_.lock();
+    std::vector<unsigned> indexes(crew_.table().worker_count);
+    std::iota(indexes.begin(), indexes.end(), 0);
+    const Child& first = *(co_await crew_.add(indexes)).front();
+    crew_.note_manifest(from_json<Manifest>(first.manifest()));
+    swapper_.note(crew_.release().manifest);
     state_ = NodeState::serving;
-    std::ranges::for_each(children_, &Child::start_serving);
     for (const Status::Listener& listener : status().listeners) {
       log::info("serving", {{"listen", listener.address},
                             {"protocol", listener.protocol},
                             {"tls", listener.tls},
-                            {"workers", children_.size()},
-                            {"io", children_.front().readiness().io}});
+                            {"workers", indexes.size()},
+                            {"io", first.readiness().io}});
     }
-  } else if (state_ == NodeState::serving && is_ready(child)) {
-    child.start_serving();
-    log::info("worker replaced", {{"worker", child.index()}, {"worker_pid", child.pid()}});
   }
-  dispatcher_.reconsider();
+  if (companion) {
+    co_await companion();
+  }
 }
 
 void Master::on_signal(int number) {
   if (number == SIGCHLD) {
-    reap();
+    crew_.reap();
   } else if (number == SIGHUP) {
-    log::info("ignoring SIGHUP");
+    changes_.spawn([this]() -> Step<> { co_await change({.verb = Request::Verb::reload}); });
   } else if (state_ == NodeState::stopping && number == SIGINT) {
-    kill_workers();
+    crew_.kill_all();
   } else {
     stop();
   }
 }
 
-void Master::reap() {
-  for (Child& child : children_) {
-    const std::optional<std::string> how = child.reap();
-    if (!how) {
-      continue;
-    }
-    if (state_ == NodeState::starting) {
-      start_failure_ = start_failure_.value_or(how->empty() ? "a worker exited" : *how);
-      loop_.stop();
-    } else if (state_ == NodeState::serving) {
-      restarts_[child.index()].schedule(how->empty() ? "exited" : *how);
-    } else if (!how->empty()) {
-      log::warning("worker did not stop cleanly", {{"worker", child.index()}, {"reason", *how}});
-    }
-  }
-  dispatcher_.reconsider();
-  end_if_all_down();
-}
-
-void Master::Restart::schedule(std::string_view reason) {
-  const bool died_young = master_.loop_.now() - child_.spawned_at() < shortest_healthy_life;
-  early_deaths_ = died_young ? early_deaths_ + 1 : 0;
-  Duration delay = 0ms;
-  if (early_deaths_ > early_deaths_without_delay) {
-    const unsigned doublings = std::min(early_deaths_ - early_deaths_without_delay - 1, 16U);
-    delay = std::min(first_delay * (1 << doublings), longest_delay);
-  }
-  log::error("worker ended",
-             {{"worker", child_.index()}, {"reason", reason}, {"restart_in", delay}});
-  master_.loop_.set_timer(*this, delay);
-}
-
-void Master::Restart::on_timer() {
-  try {
-    master_.spawn(child_);
-  } catch (const Error& error) {
-    schedule(error.message());
-  }
-}
-
-// Silence is counted in periods, not read from the clock, so a pause of the whole machine or
-// container does not look like a hang.
-void Master::check_health() {
-  const Duration period = heartbeat_period(settings_.hang_timeout);
-  certificates_.refresh();
-  for (Child& child : children_) {
-    child.update_certificates(certificates_.file(), certificates_.version());
-    if (child.state() == Child::State::down) {
-      continue;
-    }
-    const Duration silence = period * (child.count_silence() - 1);
-    if (child.state() == Child::State::starting) {
-      if (silence >= settings_.start_timeout) {
-        child.kill(
-            fmt::format("the modules did not load within {}; raise start_timeout if they "
-                        "need longer",
-                        to_text(settings_.start_timeout)));
-      }
-    } else if (silence >= settings_.hang_timeout) {
-      child.kill(fmt::format("its loop was stuck for hang_timeout ({}), so it was killed",
-                             to_text(settings_.hang_timeout)));
-    }
-  }
-  loop_.set_timer(health_timer_, period);
-}
-
 void Master::stop() {
-  if (std::exchange(state_, NodeState::stopping) == NodeState::stopping) {
-    return;
-  }
-  log::info("stopping", {{"drain_timeout", settings_.drain_timeout}});
-  std::ranges::for_each(restarts_, &Restart::cancel_timer);
-  dispatcher_.finish([this] { drain_workers(); });
-}
-
-void Master::drain_workers() {
-  drained_.arrive();
-  closed_.arrive();
-  for (Child& child : children_) {
-    if (child.state() == Child::State::starting) {
-      child.kill("it was still loading the modules");
-    }
-    child.drain();
-  }
-  loop_.set_timer(kill_timer_, later(loop_.now() + grace_after_drain, settings_.longest_stop()));
-  end_if_all_down();
-}
-
-void Master::kill_workers() {
-  for (Child& child : children_) {
-    child.kill("it was killed before it had drained");
+  if (std::exchange(state_, NodeState::stopping) != NodeState::stopping) {
+    log::info("stopping", {{"drain_timeout", crew_.release().settings.drain_timeout}});
+    changes_.cancel();
   }
 }
 
-void Master::end_if_all_down() {
-  const auto is_down = [](const Child& child) { return child.state() == Child::State::down; };
-  if (state_ == NodeState::stopping && std::ranges::all_of(children_, is_down)) {
-    loop_.stop();
+Step<> Master::attend(net::Socket client) {
+  net::Pipe requests(std::move(client), net::pipeline(net::Lines{}, net::Json<Request>{}));
+  std::optional<Request> request = co_await requests.receive();
+  net::Socket socket = std::move(requests).release();
+  if (!request) {
+    co_return;
   }
-}
-
-std::string Master::answer(std::string_view command) {
-  if (command == "stop") {
+  if (request->verb == Request::Verb::stop) {
     stop();
-  } else if (command != "status") {
-    return {};
   }
-  return to_json(status());
+  if (request->verb == Request::Verb::stop || request->verb == Request::Verb::status) {
+    co_await socket.write(encode({.status = status()}));
+  } else if (state_ == NodeState::stopping) {
+    co_await socket.write(encode({.failure = "the service is stopping"}));
+  } else {
+    // In the scope that a stop cancels and waits for.
+    changes_.spawn(
+        [this](Request asked, net::Socket asker) -> Step<> {
+          answer(asker, co_await change(std::move(asked), &asker));
+        },
+        std::move(*request), std::move(socket));
+  }
 }
 
-Status Master::status() const {
-  Status status{
-      .state = state_, .pid = getpid(), .uptime_seconds = (loop_.now() - started_at_) / 1s};
-  for (std::size_t index = 0; index < listeners_.size(); ++index) {
-    const Listener& listener = listeners_[index];
-    status.listeners.push_back({listener.name, dispatcher_.address(index).to_string(),
+Step<Reply> Master::change(Request request, net::Socket* client) {
+  Reply reply;
+  const std::string what = from_json<std::string>(to_json(request.verb));
+  try {
+    const Mutex::Guard turn = co_await one_change_.lock();
+    reply.lines = co_await carry_out(std::move(request), client);
+    for (const std::string& line : reply.lines) {
+      log::info(what, {{"result", line}});
+    }
+  } catch (...) {
+    reply.failure = state_ == NodeState::stopping ? "the service is stopping"
+                                                  : to_error(std::current_exception()).message();
+    log::error(what + " failed", {{"error", *reply.failure}});
+  }
+  co_return reply;
+}
+
+Step<Lines> Master::carry_out(Request request, net::Socket* client) {
+  if (request.verb == Request::Verb::reload) {
+    co_return co_await swapper_.reload(request.source.value_or(Source{}));
+  }
+  if (request.verb == Request::Verb::rollback) {
+    co_return co_await swapper_.roll_back();
+  }
+  if (request.verb == Request::Verb::upgrade) {
+    co_await upgrade(std::move(request), *client);
+  } else {
+    co_await scale(crew_, request.workers);
+  }
+  co_return Lines{
+      fmt::format("{} serving", crew_.children().size() == 1
+                                    ? "1 worker is"
+                                    : fmt::format("{} workers are", crew_.children().size()))};
+}
+
+Step<> Master::roll_back_unasked(std::string reason) {
+  try {
+    const unsigned bad = crew_.release().number;
+    const Mutex::Guard turn = co_await one_change_.lock();
+    if (crew_.release().number == bad && swapper_.is_on_probation()) {
+      log::error("rolling back: a worker failed just after the swap",
+                 {{"version", bad}, {"reason", reason}});
+      co_await swapper_.roll_back_after_crash();
+    }
+  } catch (const Error& error) {
+    log::error("rollback failed", {{"error", error.message()}});
+  }
+}
+
+// Returns only by throwing, and then nothing has changed.
+Step<> Master::upgrade(Request request, net::Socket& client) {
+  Lines changes;
+  const Release next = co_await swapper_.make_release(*request.source, *request.program, changes);
+  const auto carry_on = [&](Dispatcher* dispatcher) {
+    dispatcher->hold(false);
+    next.remove_modules(folder_);
+  };
+  const std::unique_ptr<Dispatcher, decltype(carry_on)> held(&crew_.dispatcher(), carry_on);
+  // A connection that the ring had accepted and not yet reported would be lost with the ring.
+  do {
+    held->hold(false);
+    co_await crew_.until_serving();
+    held->hold(true);
+    co_await sleep(Duration(1));
+  } while (!held->is_at_rest() || !std::ranges::all_of(crew_.children(), &Child::is_at_rest));
+
+  Succession{.crew = crew_.save(),
+             .folder = folder_.descriptor(),
+             .client = client.endpoint().connection().descriptor(),
+             .uptime_seconds = status().uptime_seconds,
+             .release = next.number,
+             .source = next.source,
+             .document = next.document.save(),
+             .manifest = next.manifest,
+             .history = swapper_.history(),
+             .changes = changes}
+      .execute(*request.program);
+}
+
+Step<> Master::finish_upgrade() {
+  prctl(PR_SET_NAME, "gyre");
+  const Succession succession = *std::exchange(inherited_, std::nullopt);
+  net::Socket client(loop_.service<net::Connections>().add(Descriptor(succession.client)), forever);
+  started_at_ -= std::chrono::seconds(succession.uptime_seconds);
+  state_ = NodeState::serving;
+  swapper_.note(crew_.release().manifest);
+  crew_.reap();
+
+  Reply reply{.lines = succession.changes};
+  try {
+    const Mutex::Guard turn = co_await one_change_.lock();
+    co_await renew_workers(crew_);
+    folder_.remove_module_copies_but(succession.release);
+    reply.lines.insert(reply.lines.begin(),
+                       fmt::format("the new binary is serving version {}", succession.release));
+    log::info("upgrade", {{"result", reply.lines.front()}});
+  } catch (const Error& error) {
+    reply.failure = "the master is upgraded, but not every worker: " + error.message();
+    log::error("upgrade failed", {{"error", *reply.failure}});
+  }
+  answer(client, reply);
+}
+
+Status Master::status() {
+  Status status{.state = state_,
+                .pid = getpid(),
+                .uptime_seconds = (loop_.now() - started_at_) / std::chrono::seconds(1),
+                .version = crew_.release().number};
+  for (std::size_t index = 0; index < crew_.listeners().size(); ++index) {
+    const Listener& listener = crew_.listeners()[index];
+    status.listeners.push_back({listener.name, crew_.dispatcher().address(index).to_string(),
                                 *listener.protocol, listener.tls.has_value()});
   }
-  for (const Child& child : children_) {
+  for (const Child& child : crew_.children()) {
     const Report& report = child.report();
+    const auto buckets =
+        static_cast<unsigned>(std::ranges::count(crew_.table().owners, child.id()));
     status.workers.push_back({child.index(), child.pid(), child.state(), child.readiness().io,
                               child.load(), report.sessions, report.session_bytes,
-                              child.spawn_count() - 1});
+                              child.spawn_count() - 1, buckets * (slot_count / bucket_count),
+                              report.version, report.versions});
   }
+  std::ranges::sort(status.workers, {}, &Status::Worker::index);
   return status;
 }
 

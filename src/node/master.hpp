@@ -1,76 +1,57 @@
-// The master: it holds the listeners, starts the workers, replaces any that dies or hangs, and
-// leads the stop. It never reads a client's bytes, and never runs a module's code.
+// The master: it holds the listeners, leads its workers through their start, every change and their
+// stop, and answers the control socket. It never reads a client's bytes, or runs a module's code.
 #pragma once
 
-#include <deque>
-#include <optional>
-
+#include <gyre/core/scope.hpp>
+#include <gyre/core/semaphore.hpp>
 #include <gyre/core/signals.hpp>
+#include <gyre/net/listener.hpp>
 
-#include "node/barrier.hpp"
-#include "node/certificates.hpp"
 #include "node/control.hpp"
-#include "node/dispatcher.hpp"
+#include "node/swapper.hpp"
 
 namespace gyre::node {
 
 class Master {
  public:
   /// Throws one line, before any worker is started.
-  explicit Master(reflect::Document document);
+  explicit Master(const Source& source);
+  /// Takes the place of the master that this process was before its exec.
+  explicit Master(const Succession& succession);
   ~Master();
 
-  /// Serves until it is stopped. Throws one line if the first workers cannot start.
-  void run();
+  /// Serves until it is stopped, with `companion` running beside it once the workers are up.
+  /// Throws one line if they cannot start.
+  void run(std::function<Step<>()> companion = {});
+
+  /// Changes are made one at a time, in order.
+  Step<Reply> change(Request request, net::Socket* client = nullptr);
 
  private:
-  /// Replaces a worker: at once, or later and later while its replacements keep dying young.
-  class Restart final : public Timer {
-   public:
-    Restart(Master& master, Child& child) : master_(master), child_(child) {}
-    void schedule(std::string_view reason);
+  Master(Release release, std::optional<Succession> succession);
 
-   private:
-    void on_timer() override;
-
-    Master& master_;
-    Child& child_;
-    unsigned early_deaths_ = 0;
-  };
-
-  void spawn(Child& child);
-  void on_news(Child& child);
+  Step<> start(std::function<Step<>()> companion);
+  Step<> finish_upgrade();
+  Step<Lines> carry_out(Request request, net::Socket* client);
+  Step<> upgrade(Request request, net::Socket& client);
+  Step<> roll_back_unasked(std::string reason);
+  Step<> attend(net::Socket client);
   void on_signal(int number);
-  void reap();
-  void check_health();
   void stop();
-  void drain_workers();
-  void kill_workers();
-  void end_if_all_down();
-  std::string answer(std::string_view command);
-  Status status() const;
+  Status status();
 
-  reflect::Document document_;
-  NodeSettings settings_;
-  std::vector<Listener> listeners_ = settings_.listeners();
-  Certificates certificates_{listeners_};
+  std::optional<Succession> inherited_;
   RunFolder folder_;
-  /// A replacement gets the settings that the first workers got, whatever has become of the file.
-  Descriptor saved_document_;
-  Barrier drained_ = Barrier::create();
-  Barrier closed_ = Barrier::create();
   Loop loop_;
   Signals signals_;
-  std::deque<Child> children_;
-  std::deque<Restart> restarts_;
-  Dispatcher dispatcher_;
-  ControlServer control_;
-  MemberTimer<Master, &Master::check_health> health_timer_{*this};
-  MemberTimer<Master, &Master::kill_workers> kill_timer_{*this};
+  Crew crew_;
+  Swapper swapper_;
+  net::Listener control_;
+  Mutex one_change_;
   NodeState state_ = NodeState::starting;
   TimePoint started_at_ = Clock::now();
-  std::optional<std::string> start_failure_;
-  std::string logged_fallback_;
+  Scope changes_{loop_};
+  Scope controlling_{loop_};
 };
 
 }  // namespace gyre::node

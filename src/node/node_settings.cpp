@@ -30,18 +30,14 @@ void check_listener(const Requirement& require, const Listener& listener) {
   require(!listener.udp ||
               (!listener.tls && listener.proxy_from.empty() && !listener.listen->is_unix()),
           listener.key("udp"), "cannot be used with tls, proxy_from or a Unix socket");
+  require(!listener.route_by || listener.route_by->source != RouteBy::Source::address ||
+              !listener.is_shared_out,
+          listener.key("route_by"), R"(= "address" needs TCP, and accept = "master")");
   for (const auto& [key, span] : {std::pair{"idle_timeout", listener.idle_timeout},
                                   {"request_timeout", listener.request_timeout}}) {
     require(!span || listener.protocol != "http", listener.key(key), "belongs in [http] for HTTP");
     require(span.value_or(forever) > Duration::zero(), listener.key(key), "must be above 0");
   }
-}
-
-// Some descriptors are kept for peer links, files and connections to other services.
-std::uint64_t most_connections(const Allowance& allowance, unsigned workers) {
-  const std::uint64_t kept =
-      std::min<std::uint64_t>(allowance.descriptors / 2, 256 + (2 * workers));
-  return std::min<std::uint64_t>(allowance.descriptors - kept, UINT32_MAX) * workers;
 }
 
 void check(const reflect::Document& document, const NodeSettings& settings) {
@@ -62,8 +58,8 @@ void check(const reflect::Document& document, const NodeSettings& settings) {
   require(settings.listener.size() <= most_listeners, "listener",
           fmt::format("may have {} entries at most", most_listeners));
   require(!settings.listener.contains(""), "listener", "needs a name for each entry");
-  require(settings.listen || (!settings.tls && settings.proxy_from.empty()), "listen",
-          "is missing, and the top level's tls and proxy_from are for it");
+  require(settings.listen || (!settings.tls && settings.proxy_from.empty() && !settings.route_by),
+          "listen", "is missing, and the top level's tls, proxy_from and route_by are for it");
   for (const Listener& listener : settings.listeners()) {
     check_listener(require, listener);
   }
@@ -95,8 +91,6 @@ NodeSettings NodeSettings::read(reflect::Document& document) {
   settings.workers = settings.workers.value_or(std::min(allowance.cores, most_workers));
   settings.session_memory = settings.session_memory.value_or(ByteSize{allowance.memory / 2});
   check(document, settings);
-  settings.max_connections = std::min(settings.max_connections.value_or(UINT64_MAX),
-                                      most_connections(allowance, *settings.workers));
   settings.offload.threads =
       settings.offload.threads.value_or(std::max(1U, allowance.cores / *settings.workers));
   return settings;
@@ -105,8 +99,12 @@ NodeSettings NodeSettings::read(reflect::Document& document) {
 std::vector<Listener> NodeSettings::listeners() const {
   std::vector<Listener> all;
   if (listen) {
-    all.push_back(
-        {{.listen = listen, .protocol = "http", .tls = tls, .proxy_from = proxy_from}, ""});
+    all.push_back({{.listen = listen,
+                    .protocol = "http",
+                    .tls = tls,
+                    .proxy_from = proxy_from,
+                    .route_by = route_by},
+                   ""});
   }
   for (const auto& [name, own] : listener) {
     all.push_back({own, name});
@@ -120,6 +118,14 @@ std::vector<Listener> NodeSettings::listeners() const {
     }
   }
   return all;
+}
+
+// Some descriptors are kept for peer links, files and connections to other services.
+std::uint64_t NodeSettings::connections_per_worker(unsigned worker_count) const {
+  static const std::uint64_t descriptors = Allowance::of_this_process().descriptors;
+  const std::uint64_t kept = std::min<std::uint64_t>(descriptors / 2, 256 + (2 * worker_count));
+  return std::min(descriptors - kept,
+                  ((max_connections.value_or(UINT64_MAX) - 1) / worker_count) + 1);
 }
 
 LoopOptions NodeSettings::loop_options() const {

@@ -35,6 +35,7 @@ struct NodeSettings {
   std::optional<net::Address> listen;
   std::optional<net::TlsServerOptions> tls;
   std::vector<net::Network> proxy_from;
+  std::optional<RouteBy> route_by;
   std::map<std::string, ListenerSettings> listener;
   std::optional<unsigned> workers;
   Path state_dir = Whereabouts{}.state_dir;
@@ -57,9 +58,8 @@ struct NodeSettings {
   static NodeSettings read(reflect::Document& document);
 
   std::vector<Listener> listeners() const;
-  std::uint64_t connections_per_worker() const {
-    return (*max_connections + *workers - 1) / *workers;
-  }
+  /// Its share of `max_connections`, as far as the limit on descriptors allows.
+  std::uint64_t connections_per_worker(unsigned worker_count) const;
   LoopOptions loop_options() const;
 
   /// How long Sessions have for their `on_idle`, after the drain.

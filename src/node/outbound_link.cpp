@@ -4,6 +4,8 @@
 
 #include <cerrno>
 
+#include "node/peers.hpp"
+
 namespace gyre::node {
 namespace {
 
@@ -14,11 +16,20 @@ constexpr std::size_t most_unsent_bytes = std::size_t{256} << 20;
 
 class OutboundLink::RemoteCall final : public HeldCall, public pool::Allocated {
  public:
-  RemoteCall(OutboundLink& link, std::uint64_t id) : link_(link), id_(id) {}
+  RemoteCall(OutboundLink& link, std::uint64_t id, std::optional<Bucket> bucket)
+      : link_(link), id_(id), bucket_(bucket) {}
 
   void finish(Outcome outcome) {
     report(std::move(outcome));
-    delete this;
+    end();
+  }
+
+  void hold_for_retry(const Call& call) {
+    Outcome failure;
+    if (HeldCall* parked = link_.peers_.lanes_[bucket_of(call.slot)].returned.park(call, failure)) {
+      pass_caller_to(*parked);
+    }
+    finish(std::move(failure));
   }
 
  private:
@@ -26,17 +37,24 @@ class OutboundLink::RemoteCall final : public HeldCall, public pool::Allocated {
   bool on_abandoned() override {
     write_cancel(link_.output(), id_);
     link_.calls_.erase(id_);
-    delete this;
+    end();
     return false;
+  }
+
+  void end() {
+    if (bucket_) {
+      link_.peers_.on_call_ended(*bucket_);
+    }
+    delete this;
   }
 
   OutboundLink& link_;
   std::uint64_t id_;
+  std::optional<Bucket> bucket_;
 };
 
-OutboundLink::OutboundLink(Loop& loop, Descriptor socket, unsigned peer,
-                           std::function<void()> on_lost)
-    : Stream(loop, std::move(socket)), peer_(peer), on_lost_(std::move(on_lost)) {
+OutboundLink::OutboundLink(Peers& peers, Descriptor socket, WorkerId peer)
+    : Stream(peers.loop_, std::move(socket)), peers_(peers), peer_(peer) {
   write_hello(output());
 }
 
@@ -46,6 +64,16 @@ OutboundLink::~OutboundLink() {
   }
 }
 
+OutboundLink::RemoteCall& OutboundLink::begin_call(std::optional<Bucket> bucket) {
+  const Standing standing{peers_.table_.epoch, peers_.version_};
+  if (told_ != standing) {
+    write_standing(output(), standing);
+    told_ = standing;
+  }
+  ++last_id_;
+  return *calls_.emplace(last_id_, new RemoteCall(*this, last_id_, bucket)).first->second;
+}
+
 HeldCall* OutboundLink::send(const Call& call, Outcome& failure) {
   if (calls_.size() >= most_calls || unsent() >= most_unsent_bytes) {
     failure = Outcome::failure(Code::overloaded,
@@ -53,18 +81,30 @@ HeldCall* OutboundLink::send(const Call& call, Outcome& failure) {
                                            calls_.size(), unsent()));
     return nullptr;
   }
-  write_call(output(), ++last_id_, call);
-  return calls_.emplace(last_id_, new RemoteCall(*this, last_id_)).first->second;
+  RemoteCall& remote = begin_call(bucket_of(call.slot));
+  write_call(output(), last_id_, call);
+  return &remote;
+}
+
+HeldCall& OutboundLink::send_sessions(std::string_view piece) {
+  RemoteCall& remote = begin_call(std::nullopt);
+  write_sessions(output(), last_id_, piece);
+  return remote;
 }
 
 std::size_t OutboundLink::on_input(std::span<char> bytes) {
   return net::pump(*this, decoder_, bytes, [this](const PeerFrame& frame, std::size_t /*left*/) {
-    if (frame.kind != PeerFrame::Kind::outcome) {
+    if (frame.kind != PeerFrame::Kind::outcome && frame.kind != PeerFrame::Kind::moved) {
       abort(EPROTO);
     } else if (const auto found = calls_.find(frame.id); found != calls_.end()) {
       RemoteCall* call = found->second;
       calls_.erase(found);
-      call->finish({frame.code, frame.was_found, Buffer(frame.payload), std::string(frame.field)});
+      if (frame.kind == PeerFrame::Kind::moved) {
+        call->hold_for_retry(frame.call);
+      } else {
+        call->finish(
+            {frame.code, frame.was_found, Buffer(frame.payload), std::string(frame.field)});
+      }
     }
   });
 }
@@ -78,7 +118,7 @@ void OutboundLink::on_closed(int /*error*/) {
   for (const auto& [id, call] : std::exchange(calls_, {})) {
     call->finish(Outcome::failure(Code::outcome_unknown, message));
   }
-  std::exchange(on_lost_, {})();
+  peers_.outbound_.erase(WorkerId{peer_});
 }
 
 }  // namespace gyre::node

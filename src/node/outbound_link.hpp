@@ -4,33 +4,38 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 
-#include <functional>
-
 #include <gyre/core/stream.hpp>
 
 #include "node/peer_codec.hpp"
+#include "node/slot_table.hpp"
 
 namespace gyre::node {
 
+class Peers;
+
 class OutboundLink final : public Stream {
  public:
-  /// `on_lost` may destroy the link.
-  OutboundLink(Loop& loop, Descriptor socket, unsigned peer, std::function<void()> on_lost);
+  OutboundLink(Peers& peers, Descriptor socket, WorkerId peer);
   ~OutboundLink() override;
 
   /// Returns null, and a failure, if too much is waiting already.
   HeldCall* send(const Call& call, Outcome& failure);
+  HeldCall& send_sessions(std::string_view piece);
+
+  bool is_unused() const { return calls_.empty() && unsent() == 0; }
 
  private:
   class RemoteCall;
 
+  RemoteCall& begin_call(std::optional<Bucket> bucket);
   std::size_t on_input(std::span<char> bytes) override;
   void on_input_ended() override;
   void on_closed(int error) override;
 
-  unsigned peer_;
-  std::function<void()> on_lost_;
+  Peers& peers_;
+  WorkerId peer_;
   PeerDecoder decoder_;
+  std::optional<Standing> told_;
   std::uint64_t last_id_ = 0;
   boost::unordered_flat_map<std::uint64_t, RemoteCall*> calls_;
 };

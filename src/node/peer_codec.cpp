@@ -39,6 +39,11 @@ void write_frame(Buffer& out, PeerFrame::Kind kind, std::uint64_t id,
   out.commit(cursor);
 }
 
+void write_call_as(PeerFrame::Kind kind, Buffer& out, std::uint64_t id, const Call& call) {
+  write_frame(out, kind, id, {std::to_underlying(call.mode)},
+              {call.type, call.method, call.key, call.chain, call.arguments});
+}
+
 // Past the end it gives zeros and empty texts, and remembers.
 class Reader {
  public:
@@ -71,7 +76,7 @@ class Reader {
 bool read_frame(Reader reader, PeerFrame& frame) {
   frame.kind = reader.number<PeerFrame::Kind>();
   frame.id = reader.number<std::uint64_t>();
-  if (frame.kind == PeerFrame::Kind::call) {
+  if (frame.kind == PeerFrame::Kind::call || frame.kind == PeerFrame::Kind::moved) {
     Call& call = frame.call;
     call.mode = reader.number<CallMode>();
     for (auto* text : {&call.type, &call.method, &call.key, &call.chain, &call.arguments}) {
@@ -87,8 +92,14 @@ bool read_frame(Reader reader, PeerFrame& frame) {
     frame.payload = reader.text();
     return reader.has_read_exactly_all();
   }
+  if (frame.kind == PeerFrame::Kind::sessions) {
+    frame.payload = reader.text();
+    return reader.has_read_exactly_all();
+  }
   const bool is_greeting = frame.kind == PeerFrame::Kind::hello && frame.id == PeerFrame::greeting;
-  return (is_greeting || frame.kind == PeerFrame::Kind::cancel) && reader.has_read_exactly_all();
+  return (is_greeting || frame.kind == PeerFrame::Kind::cancel ||
+          frame.kind == PeerFrame::Kind::standing) &&
+         reader.has_read_exactly_all();
 }
 
 }  // namespace
@@ -98,8 +109,20 @@ void write_hello(Buffer& out) {
 }
 
 void write_call(Buffer& out, std::uint64_t id, const Call& call) {
-  write_frame(out, PeerFrame::Kind::call, id, {std::to_underlying(call.mode)},
-              {call.type, call.method, call.key, call.chain, call.arguments});
+  write_call_as(PeerFrame::Kind::call, out, id, call);
+}
+
+void write_moved(Buffer& out, std::uint64_t id, const Call& call) {
+  write_call_as(PeerFrame::Kind::moved, out, id, call);
+}
+
+void write_standing(Buffer& out, Standing standing) {
+  write_frame(out, PeerFrame::Kind::standing,
+              standing.epoch | (std::uint64_t{standing.version} << 32), {}, {});
+}
+
+void write_sessions(Buffer& out, std::uint64_t id, std::string_view piece) {
+  write_frame(out, PeerFrame::Kind::sessions, id, {}, {piece});
 }
 
 void write_cancel(Buffer& out, std::uint64_t id) {

@@ -5,6 +5,9 @@
 //   call     u8 mode, then the texts type, method, key, chain and arguments.
 //   cancel   nothing. It withdraws the call with that id, if that has not started.
 //   outcome  u8 code, u8 found, then the texts field and payload.
+//   moved    the call with that id, sent back unrun by a worker that does not own its slot.
+//   standing nothing; the id is the sender's u32 table epoch and its u32 module version.
+//   sessions a text: the next piece of the packed Sessions of a move. It gets an outcome.
 #pragma once
 
 #include <cstdint>
@@ -15,11 +18,31 @@
 
 namespace gyre::node {
 
+struct Standing {
+  std::uint32_t epoch;
+  std::uint32_t version;
+
+  bool operator==(const Standing&) const = default;
+};
+
 struct PeerFrame {
-  enum class Kind : std::uint8_t { hello = 1, call = 2, cancel = 3, outcome = 4, malformed = 255 };
+  enum class Kind : std::uint8_t {
+    hello = 1,
+    call = 2,
+    cancel = 3,
+    outcome = 4,
+    moved = 5,
+    standing = 6,
+    sessions = 7,
+    malformed = 255
+  };
 
   static constexpr std::uint64_t version = 1;
   static constexpr std::uint64_t greeting = 0x65'72'79'67 | (version << 32);
+
+  Standing standing() const {
+    return {static_cast<std::uint32_t>(id), static_cast<std::uint32_t>(id >> 32)};
+  }
 
   Kind kind = Kind::malformed;
   std::uint64_t id = 0;
@@ -32,6 +55,9 @@ struct PeerFrame {
 
 void write_hello(Buffer& out);
 void write_call(Buffer& out, std::uint64_t id, const Call& call);
+void write_moved(Buffer& out, std::uint64_t id, const Call& call);
+void write_standing(Buffer& out, Standing standing);
+void write_sessions(Buffer& out, std::uint64_t id, std::string_view piece);
 void write_cancel(Buffer& out, std::uint64_t id);
 void write_outcome(Buffer& out, std::uint64_t id, const Outcome& outcome);
 

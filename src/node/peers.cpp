@@ -2,24 +2,40 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cerrno>
 
+#include <gyre/core/context.hpp>
+
+#include "app/session_host.hpp"
 #include "net/sockets.hpp"
 
 namespace gyre::node {
+namespace {
 
-Peers::Peers(Loop& loop, const RunFolder& folder, SlotTable slots, unsigned self,
-             SessionHost& sessions)
+using namespace std::chrono_literals;
+
+constexpr Duration patience_with_interleaved = 1s;
+constexpr Duration patience_with_methods = 5s;
+constexpr std::size_t piece_size = std::size_t{128} * 1024;
+
+}  // namespace
+
+Peers::Peers(Loop& loop, const RunFolder& folder, SlotTable table, WorkerId self,
+             SessionHost& sessions, std::function<void(unsigned)> on_version)
     : loop_(loop),
       folder_(folder),
-      slots_(slots),
       self_(self),
-      acceptor_(loop, net::open_listener(folder.peer_socket(self)),
-                {.on_connection =
-                     [this, &sessions](Descriptor socket) {
-                       inbound_.push_back(*new InboundLink(loop_, std::move(socket), sessions));
-                     }}),
-      outbound_(slots.worker_count()) {
+      sessions_(sessions),
+      on_version_(std::move(on_version)),
+      acceptor_(loop, net::open_listener(folder.fresh_peer_socket(self)),
+                {.on_connection = [this](Descriptor socket) {
+                  inbound_.push_back(*new InboundLink(*this, std::move(socket)));
+                }}) {
+  while (lanes_.size() < bucket_count) {
+    lanes_.emplace_back(parked_bytes_);
+  }
+  set_table(std::move(table));
   acceptor_.resume();
 }
 
@@ -29,21 +45,120 @@ Peers::~Peers() {
   }
 }
 
-HeldCall* Peers::send(const Call& call, Outcome& failure) {
-  const unsigned owner = slots_.owner_of(call.slot);
-  std::unique_ptr<OutboundLink>& link = outbound_[owner];
-  if (!link) {
-    Descriptor socket = net::start_connecting(folder_.peer_socket(owner));
-    if (!socket) {
-      const int error = errno;
-      failure = Outcome::failure(
-          Code::unavailable,
-          system_failure(fmt::format("cannot reach worker {}", owner), error).message());
-      return nullptr;
-    }
-    link = std::make_unique<OutboundLink>(loop_, std::move(socket), owner, [&link] { link = {}; });
+HeldCall* Peers::submit(const Call& call, Outcome& outcome) {
+  const WorkerId owner = table_.owner_of(call.slot);
+  Lane& lane = lanes_[bucket_of(call.slot)];
+  if (lane.is_holding() || (lane.outstanding > 0 && lane.sent_to != owner)) [[unlikely]] {
+    return lane.fresh.park(call, outcome);
   }
-  return link->send(call, failure);
+  if (owner == self_) {
+    return sessions_.submit(call, outcome);
+  }
+  OutboundLink* link = link_to(owner, outcome);
+  HeldCall* held = link != nullptr ? link->send(call, outcome) : nullptr;
+  if (held != nullptr) {
+    ++lane.outstanding;
+    lane.sent_to = owner;
+    lane.sent_epoch = table_.epoch;
+  }
+  return held;
+}
+
+OutboundLink* Peers::link_to(WorkerId worker, Outcome& failure) {
+  if (const auto found = outbound_.find(worker); found != outbound_.end()) {
+    return found->second.get();
+  }
+  Descriptor socket = net::start_connecting(folder_.peer_socket(worker));
+  if (!socket) {
+    const int error = errno;
+    failure = Outcome::failure(
+        Code::unavailable,
+        system_failure(fmt::format("cannot reach worker {}", worker), error).message());
+    return nullptr;
+  }
+  return (outbound_[worker] = std::make_unique<OutboundLink>(*this, std::move(socket), worker))
+      .get();
+}
+
+void Peers::on_call_ended(Bucket bucket) {
+  Lane& lane = lanes_[bucket];
+  if (--lane.outstanding == 0 && (lane.is_holding() || lane.sent_to != table_.owners[bucket])) {
+    loop_.post(*this);
+  }
+}
+
+void Peers::on_turn() {
+  // A call came back because the table here was behind, so it waits for a later one.
+  for (Bucket bucket = 0; bucket < bucket_count; ++bucket) {
+    Lane& lane = lanes_[bucket];
+    if (lane.outstanding == 0 && (lane.returned.empty() || lane.sent_epoch != table_.epoch)) {
+      lane.returned.splice(lane.fresh);
+      lane.returned.retry_all();
+    }
+  }
+  // A worker that is leaving waits for the links to it to close.
+  std::erase_if(outbound_, [&](const auto& entry) {
+    return entry.second->is_unused() &&
+           std::ranges::find(table_.owners, entry.first) == table_.owners.end();
+  });
+}
+
+void Peers::set_table(SlotTable table) {
+  table_ = std::move(table);
+  sessions_.settle([&](Bucket bucket) { return table_.owners[bucket] == self_; });
+  for (InboundLink& link : inbound_) {
+    link.on_new_table();
+  }
+  loop_.post(*this);
+}
+
+Step<> Peers::come_to_rest(Buckets buckets) {
+  const TimePoint start = loop_.now();
+  sessions_.pause(buckets);
+  while (!sessions_.is_quiet(buckets)) {
+    if (loop_.now() - start > patience_with_methods) {
+      throw Error(Code::deadline_exceeded, "Sessions that have to move were still busy after " +
+                                               to_text(patience_with_methods));
+    }
+    if (loop_.now() - start > patience_with_interleaved) {
+      sessions_.cancel_interleaved(buckets);
+    }
+    co_await sleep(1ms);
+  }
+  sessions_.freeze(buckets);
+}
+
+Step<> Peers::hand_over(Move move) {
+  co_await come_to_rest(move.buckets);
+  Buffer records;
+  for (Bucket bucket = move.buckets.first; bucket < move.buckets.end; ++bucket) {
+    sessions_.pack(bucket, records);
+    while (records.size() >= piece_size || (bucket + 1 == move.buckets.end && !records.empty())) {
+      const std::string_view piece = records.view().substr(0, piece_size);
+      co_await send_piece(move.to, piece);
+      records.consume(piece.size());
+    }
+  }
+}
+
+Step<> Peers::send_piece(WorkerId worker, std::string_view piece) {
+  struct Receipt final : Caller {
+    void on_outcome(Outcome given) override {
+      outcome = std::move(given);
+      arrived.wake();
+    }
+
+    Outcome outcome;
+    Wait arrived;
+  };
+  Receipt receipt;
+  if (OutboundLink* link = link_to(worker, receipt.outcome)) {
+    link->send_sessions(piece).report_to(receipt);
+    co_await receipt.arrived;
+  }
+  if (receipt.outcome.code != Code::ok) {
+    throw Error(receipt.outcome.code, std::string(receipt.outcome.payload.view()));
+  }
 }
 
 }  // namespace gyre::node

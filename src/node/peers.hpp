@@ -1,35 +1,85 @@
-// A worker's links to the others. Each listens on a socket in the run folder, and a link opens on
-// the first call that needs it. A call to a worker that is down fails at once, and is not retried.
+// A worker's links to the others, and the way that a call takes to its Session's owner.
+//
+// Each worker listens on a socket in the run folder, and a link opens on the first call that needs
+// it. A call to a worker that is down fails at once, and is not retried. One that comes back
+// "moved, not run" is. To keep a caller's order across a move, a bucket's calls go to its new owner
+// only when none is left with the old one.
 #pragma once
 
+#include <deque>
+#include <map>
 #include <memory>
-#include <vector>
 
 #include <gyre/core/acceptor.hpp>
 
+#include "app/parked_call.hpp"
 #include "node/inbound_link.hpp"
 #include "node/outbound_link.hpp"
 #include "node/run_folder.hpp"
 #include "node/slot_table.hpp"
 
+namespace gyre {
+class SessionHost;
+}
+
 namespace gyre::node {
 
-class Peers final : public Transport {
+class Peers final : public Transport, private Task {
  public:
-  Peers(Loop& loop, const RunFolder& folder, SlotTable slots, unsigned self, SessionHost& sessions);
+  /// `on_version` is told which version of the modules a caller is running.
+  Peers(Loop& loop, const RunFolder& folder, SlotTable table, WorkerId self, SessionHost& sessions,
+        std::function<void(unsigned)> on_version);
   ~Peers() override;
 
-  bool is_local(Slot slot) const override { return slots_.owner_of(slot) == self_; }
-  HeldCall* send(const Call& call, Outcome& failure) override;
+  bool is_local(Slot slot) const override { return table_.owner_of(slot) == self_; }
+  HeldCall* submit(const Call& call, Outcome& outcome) override;
+
+  const SlotTable& table() const { return table_; }
+  /// Ends any move that is under way, whichever way it went.
+  void set_table(SlotTable table);
+  void set_version(unsigned version) { version_ = version; }
+
+  /// Sends the buckets' Sessions to another worker, and leaves them frozen here until the next
+  /// table. Throws if they do not come to rest, or the other does not take them.
+  Step<> hand_over(Move move);
+
+  /// Whether no other worker has a link to this one.
+  bool is_unvisited() const { return inbound_.empty(); }
 
  private:
+  friend class InboundLink;
+  friend class OutboundLink;
+
+  /// A bucket's calls from this worker.
+  struct Lane {
+    explicit Lane(std::size_t& parked_bytes) : returned(parked_bytes), fresh(parked_bytes) {}
+    bool is_holding() const { return !returned.empty() || !fresh.empty(); }
+
+    std::uint32_t outstanding = 0;
+    WorkerId sent_to = 0;
+    std::uint32_t sent_epoch = 0;
+    ParkedCalls returned;
+    ParkedCalls fresh;
+  };
+
+  OutboundLink* link_to(WorkerId worker, Outcome& failure);
+  Step<> come_to_rest(Buckets buckets);
+  Step<> send_piece(WorkerId worker, std::string_view piece);
+  void on_call_ended(Bucket bucket);
+  void on_turn() override;
+
   Loop& loop_;
   const RunFolder& folder_;
-  SlotTable slots_;
-  unsigned self_;
+  SlotTable table_;
+  unsigned version_ = 0;
+  WorkerId self_;
+  SessionHost& sessions_;
+  std::function<void(unsigned)> on_version_;
   Acceptor acceptor_;
+  std::size_t parked_bytes_ = 0;
+  std::deque<Lane> lanes_;
   List<InboundLink> inbound_;
-  std::vector<std::unique_ptr<OutboundLink>> outbound_;
+  std::map<WorkerId, std::unique_ptr<OutboundLink>> outbound_;
 };
 
 }  // namespace gyre::node

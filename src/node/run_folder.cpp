@@ -82,12 +82,36 @@ std::string RunFolder::short_path(const std::string& name) const {
   return fmt::format("/proc/self/fd/{}/{}", folder_.number(), name);
 }
 
+// A killed worker's ring may hold its socket open for a moment yet.
+net::Address RunFolder::fresh_peer_socket(unsigned worker) const {
+  unlink(peer_socket(worker).host().c_str());
+  return peer_socket(worker);
+}
+
 net::Address RunFolder::peer_socket(unsigned worker) const {
   return socket_named(fmt::format("{}-worker-{}.sock", master_, worker));
 }
 
-std::string RunFolder::module_copy(std::size_t index, const std::string& original) const {
-  return fmt::format("{}/{}-{}-{}", path_, master_, index, fs::path(original).filename().native());
+net::Address RunFolder::fresh_control_socket() const {
+  unlink(control_socket().host().c_str());
+  return control_socket();
+}
+
+std::string RunFolder::module_copy(unsigned version, std::size_t index,
+                                   const std::string& original) const {
+  return fmt::format("{}/{}-v{}-{}-{}", path_, master_, version, index,
+                     fs::path(original).filename().native());
+}
+
+void RunFolder::remove_module_copies_but(unsigned version) const {
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(short_path(""), ignored)) {
+    const std::string name = entry.path().filename();
+    if (name.starts_with(fmt::format("{}-v", master_)) &&
+        !name.starts_with(fmt::format("{}-v{}-", master_, version))) {
+      fs::remove(entry, ignored);
+    }
+  }
 }
 
 void RunFolder::wait_until_unclaimed() const {

@@ -28,14 +28,22 @@ class RunFolder {
 
   const std::string& path() const { return path_; }
 
+  int descriptor() const { return folder_.number(); }
+
   /// A descriptor of the folder that does not carry the lock.
   Descriptor share() const;
 
   net::Address control_socket() const { return socket_named("control.sock"); }
 
+  /// With no file in its way. The ring of the master before an exec may still hold the old socket.
+  net::Address fresh_control_socket() const;
+
   /// Named for the master too, so that the workers of one that has died cannot reach its heir's.
   net::Address peer_socket(unsigned worker) const;
-  std::string module_copy(std::size_t index, const std::string& original) const;
+  net::Address fresh_peer_socket(unsigned worker) const;
+  /// No name is used twice, since the loader would take it for the file that it has already.
+  std::string module_copy(unsigned version, std::size_t index, const std::string& original) const;
+  void remove_module_copies_but(unsigned version) const;
 
   /// Blocks until no master has the folder.
   void wait_until_unclaimed() const;

@@ -1,22 +1,43 @@
-// Which worker owns each slot.
+// Which worker owns each slot. The master holds the true table, and every change has a new epoch.
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
 
 #include "app/slot.hpp"
 
 namespace gyre::node {
 
-/// The slots are dealt out in equal, consecutive ranges.
-class SlotTable {
- public:
-  explicit SlotTable(unsigned worker_count) : worker_count_(worker_count) {}
+/// Names a worker among the living. A replacement has the id of the worker that died; during an
+/// upgrade, two workers with one index have two ids.
+using WorkerId = std::uint32_t;
 
-  unsigned worker_count() const { return worker_count_; }
-  unsigned owner_of(Slot slot) const { return slot * worker_count_ / slot_count; }
+struct Move {
+  Buckets buckets;
+  WorkerId from = 0;
+  WorkerId to = 0;
+};
 
- private:
-  unsigned worker_count_;
+struct SlotTable {
+  /// Equal, consecutive ranges for the ids from 0.
+  static SlotTable dealt_to(unsigned worker_count);
+
+  WorkerId owner_of(Slot slot) const { return owners[bucket_of(slot)]; }
+
+  /// The next of the fewest small moves that leave these workers with equal shares, and others
+  /// none.
+  std::optional<Move> next_move_towards(std::span<const WorkerId> workers) const;
+  /// The next small move that leaves one worker's slots to another.
+  std::optional<Move> next_move_between(WorkerId from, WorkerId to) const;
+  void apply(const Move& move);
+
+  std::uint32_t epoch = 0;
+  /// Among how many the node's limits are shared.
+  unsigned worker_count = 1;
+  /// By bucket.
+  std::vector<WorkerId> owners;
 };
 
 }  // namespace gyre::node

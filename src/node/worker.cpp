@@ -5,121 +5,173 @@
 #include <algorithm>
 
 #include "app/command_binding.hpp"
-#include "app/session_host.hpp"
 #include "app/socket_binding.hpp"
 #include "http/server.hpp"
+#include "node/protocol_check.hpp"
 
 namespace gyre::node {
 namespace {
 
-Step<> serve_datagrams(net::Udp socket, const OwnProtocol& protocol) {
-  co_await socket.handle([&](net::Udp& udp, net::Datagram datagram) {
+constexpr Duration collection_period{5};
+
+}  // namespace
+
+Worker::Generation::Generation(Runtime& runtime, unsigned its_number, reflect::Document given,
+                               const Loader& load)
+    : number(its_number),
+      document(std::move(given)),
+      settings(NodeSettings::read(document)),
+      version(runtime, document, load(settings)) {
+  document.check_all_read();
+  check_protocols(version, settings.listeners(), document);
+}
+
+Worker::Worker(Loop& loop, Setup setup)
+    : loop_(loop),
+      gauge_(loop, forever),
+      runtime_(loop, setup.index),
+      datagram_loops_(loop),
+      http_(new http::Server(loop, gauge_)),
+      connections_(loop, forever, std::move(setup.on_connection_closed)) {
+  bindings_["http"].reset(http_);
+  prepare(setup.number, std::move(setup.document), setup.load);
+  commit(setup.number);
+  for (const Listener& listener : settings().listeners()) {
+    Entrance& entrance =
+        entrances_.emplace_back(listener, net::ListenOptions{.proxy_from = listener.proxy_from});
+    entrance.terms = {listener.idle_timeout.value_or(entrance.options.idle_timeout),
+                      listener.request_timeout.value_or(http::Limits{}.request_timeout),
+                      listener.route_by};
+    if (listener.tls) {
+      entrance.options.tls.emplace(*listener.tls, setup.tls.credentials.at(listener.name),
+                                   setup.tls.ticket_secret);
+    }
+  }
+}
+
+// Whatever holds a module's code, or calls a Session, goes while both are still there.
+Worker::~Worker() {
+  loop_.finish_offloaded();
+  for (Generation& generation : generations_) {
+    generation.version.background().destroy_all();
+  }
+}
+
+void Worker::prepare(unsigned number, reflect::Document document, const Loader& load) {
+  prepared_.clear();
+  std::list<Generation> next;
+  prepare_bindings(next.emplace_back(runtime_, number, std::move(document), load));
+  prepared_.splice(prepared_.end(), next);
+}
+
+void Worker::prepare_bindings(Generation& generation) {
+  for (const auto& [name, protocol] : generation.version.protocols()) {
+    if (!generations_.empty()) {
+      const OwnProtocol& running = version().protocols().at(name);
+      if (!running.make_codec != !protocol.make_codec) {
+        throw Error(
+            Code::conflict,
+            fmt::format("the protocol {} changes between app.commands and app.sockets, which "
+                        "needs a restart",
+                        name));
+      }
+    } else if (protocol.make_codec) {
+      bindings_[name] = std::make_unique<CommandBinding>(name, gauge_);
+    } else if (protocol.serve_socket) {
+      bindings_[name] = std::make_unique<SocketBinding>(loop_, name);
+    }
+  }
+  for (const auto& [name, binding] : bindings_) {
+    generation.prepared[name] = binding->prepare(generation.version);
+  }
+}
+
+void Worker::commit(unsigned number) {
+  if (prepared_.empty() || prepared_.front().number != number) {
+    return;
+  }
+  if (!generations_.empty()) {
+    version().background().cancel_daemons();
+    generations_.back().deadline = later(loop_.now(), prepared_.front().settings.drain_timeout);
+    loop_.set_timer(collect_timer_, collection_period);
+  }
+  generations_.splice(generations_.end(), prepared_);
+  for (const auto& [name, binding] : bindings_) {
+    binding->commit(version(), generations_.back().prepared[name].get());
+  }
+  runtime_.sessions().adopt(version());
+  apply_settings();
+  if (has_started_) {
+    version().background().start();
+  }
+}
+
+void Worker::apply_settings() {
+  const NodeSettings& now = settings();
+  http_->set_limits(now.http);
+  gauge_.set_limit(now.max_queue_delay);
+  connections_.set_stall_timeout(now.http.idle_timeout);
+  runtime_.sessions().set_memory_limit(now.session_memory->bytes /
+                                       (peers_ ? peers_->table().worker_count : *now.workers));
+  if (peers_) {
+    peers_->set_version(version_number());
+  }
+}
+
+// A version goes only when it has been seen unused twice, since the last Pin may have been let go
+// by its own code on another thread. One that is only pinned, by a connection, is seldom looked at.
+void Worker::collect_old_versions() {
+  const Generation* present = &generations_.back();
+  Duration period = std::chrono::seconds(1);
+  generations_.remove_if([&](Generation& old) {
+    if (&old == present) {
+      return false;
+    }
+    if (loop_.now() >= old.deadline) {
+      old.version.cancel_work();
+    }
+    const bool is_unused = !old.version.is_in_use();
+    period = is_unused || loop_.now() < old.deadline ? collection_period : period;
+    return std::exchange(old.was_unused, is_unused) && is_unused;
+  });
+  loop_.set_timer(collect_timer_, generations_.size() > 1 ? period : forever);
+}
+
+void Worker::start() {
+  has_started_ = true;
+  version().background().start();
+  for (Entrance& entrance : entrances_) {
+    if (entrance.udp) {
+      datagram_loops_.adopt(serve_datagrams(entrance));
+    }
+  }
+}
+
+Step<> Worker::serve_datagrams(Entrance& entrance) {
+  co_await entrance.udp->handle([&](net::Udp& udp, net::Datagram datagram) {
     try {
-      protocol.take_datagram(udp, std::move(datagram));
+      version().protocols().at(*entrance.listener.protocol).take_datagram(udp, std::move(datagram));
     } catch (...) {
       net::log_connection_failure(to_error(std::current_exception()));
     }
   });
 }
 
-}  // namespace
-
-Worker::Worker(Loop& loop, Setup setup)
-    : loop_(loop),
-      gauge_(loop, setup.settings.max_queue_delay),
-      runtime_(loop, setup.document, std::move(setup.modules),
-               {.worker_index = setup.index,
-                .session_memory = setup.settings.session_memory->bytes / *setup.settings.workers}),
-      connections_(loop, setup.settings.http.idle_timeout, std::move(setup.on_connection_closed)) {
-  make_bindings(setup);
-  for (const Listener& listener : setup.settings.listeners()) {
-    add_entrance(listener, setup);
-  }
-  setup.document.check_all_read();
-  check_all_reachable(setup.document);
-}
-
-// An offloaded job holds a module's code.
-Worker::~Worker() {
-  runtime_.set_transport(nullptr);
-  loop_.finish_offloaded();
-}
-
-void Worker::make_bindings(const Setup& setup) {
-  bindings_["http"] = std::make_unique<http::Server>(loop_, setup.settings.http, gauge_);
-  for (const auto& [name, protocol] : runtime_.protocols()) {
-    if (protocol.make_codec) {
-      bindings_[name] = std::make_unique<CommandBinding>(protocol, gauge_);
-    } else if (protocol.serve_socket) {
-      bindings_[name] = std::make_unique<SocketBinding>(loop_, protocol.serve_socket);
-    }
-  }
-  for (const Cmd& cmd : runtime_.cmds()) {
-    bindings_.at(cmd.protocol)->bind(cmd);
-  }
-}
-
-void Worker::add_entrance(const Listener& listener, const Setup& setup) {
-  const std::string& protocol = *listener.protocol;
-  const auto refuse = [&](std::string_view problem) {
-    throw Error(Code::invalid_argument,
-                fmt::format("{}: the listener {} has the protocol \"{}\", {}",
-                            setup.document.where(listener.key("listen")), listener.name, protocol,
-                            problem));
-  };
-  const auto binding = bindings_.find(protocol);
-  if (binding == bindings_.end() && !runtime_.protocols().contains(protocol)) {
-    refuse(R"(which no module has; set protocol = "http", or the name given to app.commands, )"
-           "app.sockets or app.datagrams");
-  }
-  if (listener.udp != (binding == bindings_.end())) {
-    refuse(listener.udp ? "which is not for datagrams; remove udp" : "which needs udp = true");
-  }
-  Entrance entrance{.listener = listener,
-                    .options = {.proxy_from = listener.proxy_from},
-                    .binding = listener.udp ? nullptr : binding->second.get()};
-  entrance.terms = {listener.idle_timeout.value_or(entrance.options.idle_timeout),
-                    listener.request_timeout.value_or(http::Limits{}.request_timeout)};
-  if (listener.tls) {
-    entrance.options.tls.emplace(*listener.tls, setup.tls.credentials.at(listener.name),
-                                 setup.tls.ticket_secret);
-  }
-  entrances_.push_back(std::move(entrance));
-}
-
-void Worker::check_all_reachable(const reflect::Document& document) const {
-  const auto has_listener = [&](const std::string& protocol) {
-    return std::ranges::any_of(entrances_, [&](const Entrance& entrance) {
-      return entrance.listener.protocol == protocol;
-    });
-  };
-  const auto is_http = [](const Cmd& cmd) { return cmd.protocol == "http"; };
-  if (std::ranges::any_of(runtime_.cmds(), is_http) && !has_listener("http")) {
-    throw Error(
-        Code::invalid_argument,
-        document.where("listen") + R"(: the HTTP routes have no listener; add listen = "8080")");
-  }
-  for (const auto& [name, protocol] : runtime_.protocols()) {
-    if (!has_listener(name)) {
-      throw Error(Code::invalid_argument,
-                  fmt::format(R"({0}: the protocol {1} has no listener; add [listener.{1}] with )"
-                              R"(listen = "9000")",
-                              document.where("listener"), name));
-    }
-  }
-}
-
-void Worker::serve(std::size_t listener, Descriptor socket) {
-  const Entrance& entrance = entrances_.at(listener);
+void Worker::serve(const Arrival& arrival, Descriptor socket) {
+  Entrance& entrance = entrances_.at(arrival.listener);
   if (entrance.listener.udp) {
-    const OwnProtocol& protocol = runtime_.protocols().at(*entrance.listener.protocol);
-    runtime_.background().adopt(serve_datagrams(net::Udp(std::move(socket)), protocol), true);
+    entrance.udp.emplace(std::move(socket));
     return;
   }
   net::Connection& connection = connections_.add(std::move(socket));
+  connection.listener = static_cast<std::uint8_t>(arrival.listener);
+  connection.has_moved = arrival.has_moved;
   try {
+    if (!arrival.unread.empty()) {
+      connection.preload(arrival.unread);
+    }
     entrance.options.prepare(connection);
-    entrance.binding->attach(connection, entrance.terms);
+    bindings_.at(*entrance.listener.protocol)->attach(connection, entrance.terms);
   } catch (...) {
     net::log_connection_failure(to_error(std::current_exception()));
     connection.abort(ECONNABORTED);
@@ -134,32 +186,48 @@ void Worker::reload_certificates(const TlsBundle& tls) {
   }
 }
 
-void Worker::join(const RunFolder& folder, SlotTable slots) {
-  peers_.emplace(loop_, folder, slots, runtime_.worker_index(), runtime_.sessions());
+void Worker::join(const RunFolder& folder, SlotTable table, WorkerId id) {
+  // A caller runs a version only after the master has committed it, so this one may commit too.
+  peers_.emplace(loop_, folder, std::move(table), id, runtime_.sessions(),
+                 [this](unsigned number) { commit(number); });
   runtime_.set_transport(&*peers_);
+  apply_settings();
 }
 
-void Worker::drain() {
-  connections_.shut_down();
-  runtime_.background().cancel_daemons();
+void Worker::set_table(SlotTable table) {
+  peers_->set_table(std::move(table));
+  apply_settings();
+}
+
+void Worker::drain(bool makes_way) {
+  if (makes_way) {
+    connections_.make_way();
+  } else {
+    connections_.shut_down();
+  }
+  datagram_loops_.cancel();
+  version().background().cancel_daemons();
+}
+
+bool Worker::has_background_work() {
+  return std::ranges::any_of(generations_,
+                             [](Generation& each) { return each.version.background().size() > 0; });
 }
 
 bool Worker::is_drained() {
-  return connections_.size() == 0 && runtime_.background().size() == 0 &&
+  return connections_.size() == 0 && !has_background_work() &&
          std::ranges::all_of(bindings_, [](const auto& entry) { return entry.second->is_quiet(); });
 }
 
 void Worker::cut_off() {
   connections_.abort_all();
-  runtime_.background().cancel_finite();
-}
-
-void Worker::close_sessions() {
-  runtime_.sessions().close();
+  for (Generation& generation : generations_) {
+    generation.version.background().cancel_finite();
+  }
 }
 
 bool Worker::are_sessions_quiet() {
-  return runtime_.sessions().is_quiet() && runtime_.background().size() == 0;
+  return runtime_.sessions().is_quiet() && !has_background_work();
 }
 
 }  // namespace gyre::node

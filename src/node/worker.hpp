@@ -1,79 +1,130 @@
-// The service as one worker runs it: the modules, the connections and the links to the other
-// workers. It uses nothing that is process-wide, so a test can run several on one loop.
+// The service as one worker runs it: the versions of the modules, the connections and the links to
+// the other workers. It uses nothing that is process-wide, so a test can run several on one loop.
 #pragma once
 
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
 
 #include "app/binding.hpp"
 #include "app/runtime.hpp"
+#include "app/version.hpp"
 #include "net/queue_gauge.hpp"
 #include "node/certificates.hpp"
 #include "node/node_settings.hpp"
 #include "node/peers.hpp"
 
+namespace gyre::http {
+class Server;
+}
+
 namespace gyre::node {
 
 class Worker {
  public:
+  /// Gives the modules that the settings name, in order.
+  using Loader = std::function<std::vector<Module>(const NodeSettings&)>;
+
   struct Setup {
-    /// The first two outlive the worker.
-    reflect::Document& document;
-    const NodeSettings& settings;
-    std::vector<Module> modules;
+    unsigned number;
+    reflect::Document document;
+    Loader load;
     TlsBundle tls;
     unsigned index = 0;
     net::Connections::OnClosed on_connection_closed = {};
   };
 
-  /// Loads the modules, and checks them against the settings. Throws one line.
+  /// Loads the first version. Throws one line.
   Worker(Loop& loop, Setup setup);
   ~Worker();
 
   /// Opens this worker to the others' calls. `folder` outlives it.
-  void join(const RunFolder& folder, SlotTable slots);
+  void join(const RunFolder& folder, SlotTable table, WorkerId id);
 
   /// Every worker has joined, so the modules' background work can begin.
-  void start() { runtime_.background().start(); }
+  void start();
 
+  struct Arrival {
+    std::size_t listener = 0;
+    bool has_moved = false;
+    std::string_view unread = {};
+  };
   /// `listener` is an index of `NodeSettings::listeners()`. A UDP listener's socket is served too.
-  void serve(std::size_t listener, Descriptor socket);
+  void serve(const Arrival& arrival, Descriptor socket);
 
   void reload_certificates(const TlsBundle& tls);
 
-  /// The first stage of stopping, in which other workers' calls are still served.
-  void drain();
+  /// Loads a version beside the present one, in place of any that was prepared. Throws one line.
+  void prepare(unsigned number, reflect::Document document, const Loader& load);
+  /// Makes the prepared version the present one, if it has that number.
+  void commit(unsigned number);
+  void discard_prepared() { prepared_.clear(); }
+  /// Counting the present one, and each old one that is still in use.
+  std::size_t version_count() const { return generations_.size(); }
+  unsigned version_number() const { return generations_.back().number; }
+  Version& version() { return generations_.back().version; }
+  const NodeSettings& settings() const { return generations_.back().settings; }
+
+  void set_table(SlotTable table);
+  Peers& peers() { return *peers_; }
+
+  /// The first stage of stopping, in which other workers' calls are still served. With `makes_way`,
+  /// the node goes on, and the connections that can move to another worker do.
+  void drain(bool makes_way = false);
   bool is_drained();
   /// Resets the connections that are left, and cancels the background work.
   void cut_off();
 
   /// The second stage, once every worker has drained: Sessions run their `on_idle`.
-  void close_sessions();
+  void close_sessions() { runtime_.sessions().close(); }
   bool are_sessions_quiet();
 
   Runtime& runtime() { return runtime_; }
+  net::Connections& connections() { return connections_; }
   std::size_t connection_count() const { return connections_.size(); }
 
  private:
+  struct Generation {
+    Generation(Runtime& runtime, unsigned its_number, reflect::Document given, const Loader& load);
+
+    unsigned number;
+    reflect::Document document;
+    NodeSettings settings;
+    Version version;
+    /// By protocol.
+    std::map<std::string, Erased> prepared;
+    TimePoint deadline = never;
+    bool was_unused = false;
+  };
+
   struct Entrance {
     Listener listener;
     net::ListenOptions options;
     Terms terms;
-    Binding* binding;
+    std::optional<net::Udp> udp;
   };
 
-  void make_bindings(const Setup& setup);
-  void add_entrance(const Listener& listener, const Setup& setup);
-  void check_all_reachable(const reflect::Document& document) const;
+  void prepare_bindings(Generation& generation);
+  void apply_settings();
+  void collect_old_versions();
+  bool has_background_work();
+  Step<> serve_datagrams(Entrance& entrance);
 
   Loop& loop_;
   net::QueueGauge gauge_;
+  // Before the runtime, whose Sessions hold their code.
+  std::list<Generation> generations_;
+  std::list<Generation> prepared_;
   Runtime runtime_;
   std::optional<Peers> peers_;
+  std::deque<Entrance> entrances_;
+  Scope datagram_loops_;
+  http::Server* http_;
   std::map<std::string, std::unique_ptr<Binding>> bindings_;
-  std::vector<Entrance> entrances_;
   net::Connections connections_;
+  MemberTimer<Worker, &Worker::collect_old_versions> collect_timer_{*this};
+  bool has_started_ = false;
 };
 
 }  // namespace gyre::node

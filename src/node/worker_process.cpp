@@ -6,17 +6,16 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <climits>
 #include <csignal>
 
 #include <gyre/core/signals.hpp>
 #include <gyre/reflect/json.hpp>
 
-#include "app/session_host.hpp"
-#include "node/barrier.hpp"
-#include "node/channel.hpp"
 #include "node/intake.hpp"
 #include "node/memory_file.hpp"
-#include "node/worker.hpp"
+#include "node/wind_down.hpp"
+#include "reflect/state.hpp"
 
 namespace gyre::node {
 namespace {
@@ -25,7 +24,6 @@ using Kind = ChannelMessage::Kind;
 
 // Soon enough for the master to balance by, and seldom enough to cost nothing.
 constexpr Duration report_delay{10};
-constexpr Duration drain_check_period{2};
 
 std::atomic<unsigned> seconds_to_outlive_master = 1;
 
@@ -39,85 +37,141 @@ void end_with_master(pid_t master) {
   }
 }
 
+reflect::Document restore_document(const Descriptor& file) {
+  return reflect::Document::restore(read_memory_file(file));
+}
+
+const NodeSettings& apply_to_process(const NodeSettings& settings, const Launch& launch) {
+  log::configure(settings.log, launch.is_trial ? "trial" : fmt::format("worker {}", launch.index));
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(settings.longest_stop()).count();
+  seconds_to_outlive_master = static_cast<unsigned>(std::min<long>(seconds, INT_MAX) + 2);
+  return settings;
+}
+
+Barrier barrier_at(std::vector<Descriptor>& given, std::size_t ticket) {
+  return {std::move(given.at(ticket)), std::move(given.at(ticket + 1))};
+}
+
 class WorkerProcess {
  public:
-  WorkerProcess(const Launch& launch, std::vector<Descriptor> given)
-      : document_(reflect::Document::restore(read_memory_file(given.at(Launch::document)))),
-        settings_(read_settings(launch)),
+  WorkerProcess(Launch launch, const NodeSettings& settings, std::vector<Descriptor> given)
+      : launch_(std::move(launch)),
         folder_(std::move(given.at(Launch::run_folder)),
-                RunFolder::path_in(settings_.state_dir.text), launch.master),
-        drained_{std::move(given.at(Launch::drained_ticket)),
-                 std::move(given.at(Launch::drained_signal))},
-        closed_{std::move(given.at(Launch::closed_ticket)),
-                std::move(given.at(Launch::closed_signal))},
-        loop_(settings_.loop_options()),
+                RunFolder::path_in(settings.state_dir.text), launch_.master),
+        loop_(apply_to_process(settings, launch_).loop_options()),
         // A terminal or a service manager signals the whole group. The master leads the stop.
         signals_(loop_, {SIGINT, SIGTERM, SIGHUP}, [](int) {}),
         worker_(loop_,
-                {.document = document_,
-                 .settings = settings_,
-                 .modules = load_modules(),
+                {.number = launch_.version,
+                 .document = restore_document(given.at(Launch::document)),
+                 .load = loader_of(launch_.version),
                  .tls = from_json<TlsBundle>(read_memory_file(given.at(Launch::certificates))),
-                 .index = launch.index,
+                 .index = launch_.index,
                  .on_connection_closed = [this](int socket) { intake_.on_closed(socket); }}),
-        intake_(loop_, worker_, settings_, std::span(given).subspan(Launch::first_socket),
-                [this] { report_soon(); }),
         channel_(loop_,
                  Descriptor(check_system_call(fcntl(worker_channel, F_DUPFD_CLOEXEC, 0), "dup")),
-                 [this](Readiness) { read_channel(); }) {
-    worker_.join(folder_, SlotTable(launch.worker_count));
+                 std::bind_front(&WorkerProcess::take, this)),
+        intake_(loop_, worker_, channel_, std::span(given).subspan(Launch::first_socket),
+                [this] { report_soon(); }),
+        wind_down_(loop_, worker_, channel_, barrier_at(given, Launch::drained_ticket),
+                   barrier_at(given, Launch::closed_ticket)) {
+    if (!launch_.is_trial) {
+      worker_.join(folder_, launch_.table, launch_.id);
+    }
   }
 
   void run() {
-    send_message(worker_channel, Kind::ready,
-                 to_json(Ready{loop_.backend_name(), loop_.fallback_reason()}));
-    loop_.read_clock();
-    report();
-    channel_.expect(Readiness::readable);
-    loop_.run();
+    ChannelMessage ready{
+        Kind::ready, to_json(Ready{loop_.backend_name(), loop_.fallback_reason(), node_protocol})};
+    ready.descriptors.push_back(write_memory_file(to_json(worker_.version().manifest())));
+    channel_.send(std::move(ready));
+    if (!launch_.is_trial) {
+      loop_.read_clock();
+      report();
+      loop_.run();
+    }
   }
 
  private:
-  enum class Stage { serving, draining, awaiting_drained, closing_sessions, awaiting_closed };
-
-  NodeSettings read_settings(const Launch& launch) {
-    NodeSettings settings = NodeSettings::read(document_);
-    settings.workers = launch.worker_count;
-    log::configure(settings.log, fmt::format("worker {}", launch.index));
-    const auto seconds = std::chrono::floor<std::chrono::seconds>(settings.longest_stop()).count();
-    seconds_to_outlive_master = static_cast<unsigned>(std::min<long>(seconds, INT_MAX) + 2);
-    return settings;
+  Worker::Loader loader_of(unsigned version) const {
+    return [this, version](const NodeSettings& settings) {
+      std::vector<Module> modules;
+      modules.reserve(settings.modules.size());
+      for (const Path& path : settings.modules) {
+        modules.emplace_back(folder_.module_copy(version, modules.size(), path.text), path.text);
+      }
+      return modules;
+    };
   }
 
-  std::vector<Module> load_modules() const {
-    std::vector<Module> modules;
-    modules.reserve(settings_.modules.size());
-    for (const Path& path : settings_.modules) {
-      modules.emplace_back(folder_.module_copy(modules.size(), path.text), path.text);
+  void take(ChannelMessage& message) {
+    if (message.kind == Kind::end) {
+      intake_.finish([this] { wind_down_.stop(); });
+    } else if (message.kind == Kind::start) {
+      worker_.start();
+      intake_.start();
+    } else if (message.kind == Kind::connections) {
+      intake_.take(message);
+    } else if (message.kind == Kind::certificates && !message.descriptors.empty()) {
+      worker_.reload_certificates(from_json<TlsBundle>(read_memory_file(message.descriptors[0])));
+    } else if (message.kind == Kind::order) {
+      obey(from_json<Order>(message.text), message.descriptors);
     }
-    return modules;
   }
 
-  void read_channel() {
-    while (std::optional<ChannelMessage> message = receive_message(worker_channel)) {
-      if (message->kind == Kind::end) {
-        stop_accepting();
-        return;
-      }
-      if (message->kind == Kind::start) {
-        worker_.start();
-        intake_.start();
-      } else if (message->kind == Kind::connections) {
-        intake_.take(*message);
-      } else if (message->kind == Kind::certificates && !message->descriptors.empty()) {
-        worker_.reload_certificates(
-            from_json<TlsBundle>(read_memory_file(message->descriptors[0])));
-      }
-      if (loop_.over_budget()) {
-        break;
-      }
+  void obey(Order order, const std::vector<Descriptor>& files) {
+    if (order.verb == Order::Verb::hand_over) {
+      moving_.emplace(loop_).adopt(hand_over(order));
+      return;
     }
-    channel_.expect(Readiness::readable);
+    Answer answer{order.serial};
+    const TimePoint start = Clock::now();
+    try {
+      carry_out(order, files);
+    } catch (...) {
+      answer.failure = to_error(std::current_exception()).message();
+    }
+    answer.pause = std::chrono::ceil<std::chrono::microseconds>(loop_.read_clock() - start);
+    send(answer);
+  }
+
+  void carry_out(Order& order, const std::vector<Descriptor>& files) {
+    if (order.verb == Order::Verb::prepare) {
+      worker_.prepare(order.version, restore_document(files.at(0)), loader_of(order.version));
+    } else if (order.verb == Order::Verb::commit) {
+      worker_.commit(order.version);
+      if (worker_.version_number() != order.version) {
+        // It started during the swap, and could not load the new version. Its replacement will.
+        std::exit(EXIT_FAILURE);
+      }
+      apply_to_process(worker_.settings(), launch_);
+      report();
+    } else if (order.verb == Order::Verb::discard) {
+      worker_.discard_prepared();
+    } else if (order.verb == Order::Verb::set_table) {
+      moving_.reset();
+      worker_.set_table(std::move(order.table));
+      report_soon();
+    } else if (order.verb == Order::Verb::retire) {
+      intake_.finish([this] { wind_down_.retire(); });
+    }
+  }
+
+  Step<> hand_over(Order order) {
+    Answer answer{order.serial};
+    try {
+      co_await worker_.peers().hand_over(order.move);
+    } catch (const Error& error) {
+      answer.failure = error.message();
+    }
+    send(answer);
+  }
+
+  // A message may quote any bytes, which ordinary JSON cannot hold.
+  void send(const Answer& answer) {
+    Buffer json;
+    reflect::write_state(reflect::type_of<Answer>(), &answer, json);
+    channel_.send({Kind::answer, std::string(json.view())});
   }
 
   void report_soon() {
@@ -128,66 +182,23 @@ class WorkerProcess {
 
   void report() {
     const SessionHost& sessions = worker_.runtime().sessions();
-    send_message(worker_channel, Kind::report,
-                 to_json(Report{intake_.received(), worker_.connection_count(),
-                                sessions.session_count(), sessions.memory()}));
-    loop_.set_timer(report_timer_, heartbeat_period(settings_.hang_timeout));
+    channel_.try_send(
+        Kind::report,
+        to_json(Report{intake_.received(), worker_.connection_count(), sessions.session_count(),
+                       sessions.memory(), worker_.version_number(), worker_.version_count()}));
+    loop_.set_timer(report_timer_, heartbeat_period(worker_.settings().hang_timeout));
   }
 
-  void stop_accepting() {
-    stage_deadline_ = later(loop_.now(), settings_.drain_timeout);
-    intake_.finish([this] { advance_stop(); });
-  }
-
-  void advance_stop() {
-    const bool is_late = loop_.now() >= stage_deadline_;
-    if (stage_ == Stage::serving) {
-      worker_.drain();
-      stage_ = Stage::draining;
-    }
-    if (stage_ == Stage::draining && (worker_.is_drained() || is_late)) {
-      if (!worker_.is_drained()) {
-        log::warning("cutting off work that is unfinished at drain_timeout",
-                     {{"connections", worker_.connection_count()}});
-        worker_.cut_off();
-      }
-      drained_.arrive();
-      stage_ = Stage::awaiting_drained;
-    }
-    if (stage_ == Stage::awaiting_drained && (drained_.have_all_arrived() || is_late)) {
-      worker_.close_sessions();
-      stage_deadline_ = later(loop_.now(), settings_.hooks_timeout());
-      stage_ = Stage::closing_sessions;
-    }
-    if (stage_ == Stage::closing_sessions && worker_.are_sessions_quiet()) {
-      closed_.arrive();
-      stage_ = Stage::awaiting_closed;
-    }
-    const bool is_quiet = worker_.are_sessions_quiet();
-    if (stage_ >= Stage::closing_sessions &&
-        ((is_quiet && closed_.have_all_arrived()) || loop_.now() >= stage_deadline_)) {
-      if (!is_quiet) {
-        log::error("stopping before every Session has finished its calls and its on_idle");
-      }
-      loop_.stop();
-    }
-    loop_.set_timer(stop_timer_, drain_check_period);
-  }
-
-  reflect::Document document_;
-  NodeSettings settings_;
+  Launch launch_;
   RunFolder folder_;
-  Barrier drained_;
-  Barrier closed_;
   Loop loop_;
   Signals signals_;
   Worker worker_;
+  Channel channel_;
   Intake intake_;
-  Watch channel_;
+  WindDown wind_down_;
+  std::optional<Scope> moving_;
   MemberTimer<WorkerProcess, &WorkerProcess::report> report_timer_{*this};
-  MemberTimer<WorkerProcess, &WorkerProcess::advance_stop> stop_timer_{*this};
-  Stage stage_ = Stage::serving;
-  TimePoint stage_deadline_ = never;
 };
 
 }  // namespace
@@ -202,9 +213,11 @@ int run_worker_process() {
   }
   std::optional<WorkerProcess> process;
   try {
-    const auto launch = from_json<Launch>(message->text);
+    auto launch = from_json<Launch>(message->text);
     end_with_master(launch.master);
-    process.emplace(launch, std::move(message->descriptors));
+    reflect::Document document = restore_document(message->descriptors.at(Launch::document));
+    process.emplace(std::move(launch), NodeSettings::read(document),
+                    std::move(message->descriptors));
   } catch (...) {
     send_message(worker_channel, Kind::failure, to_error(std::current_exception()).message());
     return EXIT_FAILURE;

@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <map>
 #include <utility>
 
 #include <gyre/reflect/document.hpp>
@@ -20,6 +22,36 @@ std::string join(const KeyPath& path) {
 
 std::string read_settings_file(const std::string& path) {
   return read_file(path, path + ": cannot read the settings");
+}
+
+const Setting* find(const Setting& root, std::string_view dotted_key) {
+  const Setting* setting = &root;
+  for (const std::string& part : split_key(dotted_key)) {
+    setting = setting != nullptr ? setting->find(part) : nullptr;
+  }
+  return setting;
+}
+
+// Everything inside an array counts towards the array's own key.
+template <class ValueOf>
+void flatten(const Setting& setting, const std::string& key, const ValueOf& value_of,
+             bool is_in_array = false) {
+  if (setting.form != Form::object && setting.form != Form::array) {
+    value_of(key) += fmt::format("{}={}:{};", is_in_array ? setting.name : "", setting.text.size(),
+                                 setting.text);
+  }
+  is_in_array = is_in_array || setting.form == Form::array;
+  for (const Setting& child : setting.children) {
+    flatten(child, is_in_array ? key : key + (key.empty() ? "" : ".") + child.name, value_of,
+            is_in_array);
+  }
+}
+
+void anchor(Setting& setting, const std::string& folder) {
+  setting.folder = setting.folder.empty() ? folder : setting.folder;
+  for (Setting& child : setting.children) {
+    anchor(child, folder);
+  }
 }
 
 bool is_prefix(const KeyPath& prefix, const KeyPath& path) {
@@ -83,7 +115,7 @@ class SettingSource : public BasicSource {
             trail.member(setting_.name).spell());
   }
 
-  void on_path(Path& path) const { path.text = settings_.resolve(path.text, setting_.is_override); }
+  void on_path(Path& path) const { path.text = settings_.resolve(path.text, setting_.folder); }
 
   [[noreturn]] void fail(const Trail& trail, std::string_view problem) const {
     const std::string key = trail.spell();
@@ -119,7 +151,7 @@ void read_table(const Settings& settings, const Setting& setting, std::span<cons
 void resolve_default_paths(const Settings& settings, const Type& type, void* value) {
   if (type.kind == Kind::path) {
     std::string& text = static_cast<Path*>(value)->text;
-    text = settings.resolve(text, false);
+    text = settings.resolve(text, {});
   } else if (type.extent != nullptr) {
     for_each_element(type, value, [&](const void* /*key*/, const void* element) {
       resolve_default_paths(settings, *type.element, const_cast<void*>(element));
@@ -186,12 +218,12 @@ Document::~Document() {
   delete state_;
 }
 
-Document Document::load(const std::string& path, std::span<const std::string> overrides) {
+Document Document::load(const std::string& path, std::span<const Override> overrides) {
   return parse(read_settings_file(path), path, overrides);
 }
 
-void Document::peek(const std::string& path, std::span<const std::string> overrides,
-                    const Type& type, void* object) {
+void Document::peek(const std::string& path, std::span<const Override> overrides, const Type& type,
+                    void* object) {
   Settings settings = build_settings(read_settings_file(path), path, overrides);
   std::erase_if(settings.root.children, [&](const Setting& setting) {
     return std::ranges::find(type.fields(), setting.name, &Field::name) == type.fields().end();
@@ -201,7 +233,7 @@ void Document::peek(const std::string& path, std::span<const std::string> overri
 }
 
 Document Document::parse(std::string_view text, const std::string& path,
-                         std::span<const std::string> overrides) {
+                         std::span<const Override> overrides) {
   Settings settings = build_settings(text, path, overrides);
   resolve_references(settings);
   return Document(State{.settings = std::move(settings)});
@@ -234,14 +266,45 @@ void Document::check_all_read() const {
 }
 
 std::string Document::where(std::string_view dotted_key) const {
-  const Setting* setting = &state_->settings.root;
-  for (const std::string& part : split_key(dotted_key)) {
-    setting = setting->find(part);
-    if (setting == nullptr) {
-      return state_->settings.root.origin;
+  const Setting* setting = find(state_->settings.root, dotted_key);
+  return (setting != nullptr ? *setting : state_->settings.root).origin;
+}
+
+bool Document::read_if_present(std::string_view dotted_key, const Type& type, void* value) {
+  const bool is_present = find(state_->settings.root, dotted_key) != nullptr;
+  if (is_present) {
+    read(dotted_key, type, value);
+  } else {
+    ignore(dotted_key);
+  }
+  return is_present;
+}
+
+void Document::ignore(std::string_view dotted_key) {
+  state_->consumed.push_back(split_key(dotted_key));
+}
+
+std::vector<std::string> Document::differences(const Document& other) const {
+  std::map<std::string, std::array<std::string, 2>> values;
+  flatten(state_->settings.root, "",
+          [&](const std::string& key) -> auto& { return values[key][0]; });
+  flatten(other.state_->settings.root, "",
+          [&](const std::string& key) -> auto& { return values[key][1]; });
+  std::vector<std::string> keys;
+  for (const auto& [key, pair] : values) {
+    if (pair[0] != pair[1]) {
+      keys.push_back(key);
     }
   }
-  return setting->origin;
+  return keys;
+}
+
+void Document::keep(std::string_view key, const Document& other) {
+  std::vector<Setting>& own = state_->settings.root.children;
+  std::erase_if(own, [&](const Setting& setting) { return setting.name == key; });
+  if (const Setting* kept = other.state_->settings.root.find(key)) {
+    anchor(own.emplace_back(*kept), other.state_->settings.folder);
+  }
 }
 
 }  // namespace gyre::reflect

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include <charconv>
+#include <cstring>
 #include <memory>
 #include <new>
 #include <utility>
@@ -9,13 +11,38 @@
 #include <gyre/reflect/json.hpp>
 
 #include "reflect/reader.hpp"
+#include "reflect/state.hpp"
 
 namespace gyre::reflect {
 namespace {
 
 namespace dom = simdjson::dom;
 
-class JsonSource : public BasicSource {
+struct StateRules : BasicSource {
+  static constexpr bool has_required_fields = false;
+
+  static Problem assign(const Type& type, void* value, const Input& input) {
+    if (!input.text.starts_with('\0')) {
+      return assign_scalar(type, value, input);
+    }
+    std::string bytes((input.text.size() - 1) / 2, '\0');
+    for (std::size_t index = 0; index < bytes.size(); ++index) {
+      const char* digits = input.text.data() + 1 + (2 * index);
+      std::from_chars(digits, digits + 2, reinterpret_cast<unsigned char&>(bytes[index]), 16);
+    }
+    if (is_string(type)) {
+      return assign_scalar(type, value, {.form = Form::string, .text = bytes});
+    }
+    if (bytes.size() != type.size) {
+      return "was saved from another type";
+    }
+    std::memcpy(value, bytes.data(), bytes.size());
+    return {};
+  }
+};
+
+template <class Rules = BasicSource>
+class JsonSource : public Rules {
  public:
   explicit JsonSource(dom::element element) : element_(element) {}
 
@@ -84,7 +111,7 @@ class Parser {
   }
 
   /// The result lasts as long as this Parser.
-  JsonSource parse(std::string_view json) {
+  dom::element parse(std::string_view json) {
     if (constexpr std::string_view mark = "\uFEFF"; json.starts_with(mark)) {
       json.remove_prefix(mark.size());
     }
@@ -94,7 +121,7 @@ class Parser {
     if (error != simdjson::SUCCESS) {
       fail(error);
     }
-    return JsonSource(root);
+    return root;
   }
 
  private:
@@ -123,11 +150,46 @@ void read_json(const Type& type, void* value, std::string_view json) {
   if (type.kind == Kind::tuple && type.field_count == 0 && json == "[]") {
     return;
   }
-  read_value(type, value, Parser().parse(json), Trail());
+  read_value(type, value, JsonSource<>(Parser().parse(json)), Trail());
+}
+
+std::string read_state(const Type& type, void* value, std::string_view json) {
+  Parser parser;
+  const dom::element root = parser.parse(json);
+  read_value(type, value, JsonSource<StateRules>(root), Trail());
+  std::string unknown;
+  if (type.kind == Kind::record) {
+    const dom::object object = root.get_object().value_unsafe();
+    for (const dom::key_value_pair member : object) {
+      if (find_field(type, member.key) == type.field_count) {
+        unknown += fmt::format(R"({}"{}":{})", unknown.empty() ? "" : ",", member.key,
+                               simdjson::minify(member.value));
+      }
+    }
+  }
+  return unknown;
+}
+
+std::optional<std::string> find_member(std::string_view json, std::string_view name) {
+  try {
+    Parser parser;
+    dom::element member;
+    if (parser.parse(json)[name].get(member) == simdjson::SUCCESS) {
+      if (member.is_string()) {
+        return std::string(member.get_string().value_unsafe());
+      }
+      if (member.is_int64() || member.is_uint64()) {
+        return simdjson::minify(member);
+      }
+    }
+  } catch (const Error&) {
+    // Ignored: what is not JSON has no members.
+  }
+  return std::nullopt;
 }
 
 void Binder::read_json(std::string_view json) {
-  given_ |= read_members(*record_, object_, Parser().parse(json), Trail(), sealed_);
+  given_ |= read_members(*record_, object_, JsonSource<>(Parser().parse(json)), Trail(), sealed_);
 }
 
 }  // namespace gyre::reflect

@@ -31,6 +31,12 @@ struct BasicSource {
   /// Whether this node, or any inside it, must stay out of messages.
   static bool holds_confidential() { return false; }
 
+  static constexpr bool has_required_fields = true;
+
+  static Problem assign(const Type& type, void* value, const Input& input) {
+    return assign_scalar(type, value, input);
+  }
+
   /// A path has been read from this node.
   void on_path(Path& /*path*/) const {}
 
@@ -101,7 +107,7 @@ FieldSet read_members(const Type& record, void* object, const Source& source, co
 
 template <class Source>
 void check_required(const Type& record, FieldSet given, const Source& source, const Trail& trail) {
-  if (const Field* missing = find_missing(record, given)) {
+  if (const Field* missing = Source::has_required_fields ? find_missing(record, given) : nullptr) {
     source.fail_missing(trail.member(missing->name));
   }
 }
@@ -173,7 +179,7 @@ void read_map(const Type& type, void* map, const Source& source, const Trail& tr
                         .is_untyped = type.key->kind != Kind::string,
                         .is_confidential = is_confidential,
                         .text = name};
-      if (const Problem problem = assign_scalar(*type.key, key, input)) {
+      if (const Problem problem = Source::assign(*type.key, key, input)) {
         member.fail(entry, "as a key, " + *problem);
       }
     });
@@ -219,7 +225,7 @@ void read_value(const Type& type, void* value, const Source& source, const Trail
     case Kind::converted:
       return read_converted(type, value, source, trail);
     default:
-      if (const Problem problem = assign_scalar(type, value, source.input())) {
+      if (const Problem problem = Source::assign(type, value, source.input())) {
         source.fail(trail, *problem);
       }
       if (type.kind == Kind::path) {

@@ -21,10 +21,19 @@ namespace {
 
 constexpr std::size_t longest_path = 1024;
 
+std::filesystem::path absolute(const std::string& path) {
+  std::error_code error;
+  std::filesystem::path whole = std::filesystem::absolute(path.empty() ? "." : path, error);
+  if (error) {
+    throw system_failure("cannot find the working directory", error.value());
+  }
+  return whole;
+}
+
 void inherit(const Setting& source, Setting& setting) {
   setting.origin = source.origin;
   setting.is_confidential = source.is_confidential;
-  setting.is_override = source.is_override;
+  setting.folder = source.folder;
   for (Setting& child : setting.children) {
     inherit(source, child);
   }
@@ -43,7 +52,8 @@ void assign_untyped(Setting& setting, std::string text) {
   setting = std::move(value);
 }
 
-void apply_override(Setting& root, std::string_view assignment) {
+void apply_override(Setting& root, const Override& given) {
+  const std::string_view assignment = given.assignment;
   const std::size_t equals = assignment.find('=');
   const std::string_view key = assignment.substr(0, equals);
   // With no "=", the value is somewhere in the key, and may be a secret.
@@ -66,7 +76,7 @@ void apply_override(Setting& root, std::string_view assignment) {
                   : &setting->children.emplace_back(Setting{.name = part, .origin = origin});
   }
   setting->origin = origin;
-  setting->is_override = true;
+  setting->folder = absolute(given.folder);
   assign_untyped(*setting, std::string(assignment.substr(equals + 1)));
 }
 
@@ -90,7 +100,7 @@ std::string follow(const Setting& reference, const Settings& settings) {
     }
     return value;
   }
-  const std::string path = settings.resolve(reference.text, reference.is_override);
+  const std::string path = settings.resolve(reference.text, reference.folder);
   std::string text = read_file(
       path, fmt::format("{}: cannot read \"{}\"", reference.origin, excerpt(path, longest_path)));
   if (text.ends_with('\n')) {
@@ -117,11 +127,11 @@ const Setting* Setting::find(std::string_view key) const {
   return form == Form::object && child != children.end() ? &*child : nullptr;
 }
 
-std::string Settings::resolve(const std::string& path, bool is_override) const {
+std::string Settings::resolve(const std::string& path, const std::string& own_folder) const {
   if (path.empty() || path.starts_with('/')) {
     return path;
   }
-  const std::filesystem::path base = is_override ? working_directory : folder;
+  const std::filesystem::path base = own_folder.empty() ? folder : own_folder;
   return (base / path).lexically_normal();
 }
 
@@ -141,17 +151,11 @@ KeyPath split_key(std::string_view dotted) {
 }
 
 Settings build_settings(std::string_view text, const std::string& path,
-                        std::span<const std::string> overrides) {
-  std::error_code error;
-  const std::filesystem::path working_directory = std::filesystem::current_path(error);
-  if (error) {
-    throw system_failure("cannot find the working directory", error.value());
-  }
+                        std::span<const Override> overrides) {
   Settings settings{.root = parse_toml(text, excerpt(path, longest_path)),
-                    .folder = (working_directory / path).parent_path(),
-                    .working_directory = working_directory};
-  for (const std::string& assignment : overrides) {
-    apply_override(settings.root, assignment);
+                    .folder = absolute(path).parent_path()};
+  for (const Override& given : overrides) {
+    apply_override(settings.root, given);
   }
   return settings;
 }

@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include <gyre/reflect/document.hpp>
+
 #include "reflect/scalar.hpp"
 
 namespace gyre::reflect {
@@ -25,16 +27,15 @@ struct Setting {
       false;  ///< A table in braces. `[log]` with only a `file` key is not a reference.
   bool is_untyped = false;
   bool is_confidential = false;
-  bool is_override = false;
+  std::string folder;  ///< Where its relative paths start, if not at the file's folder.
 };
 
 struct Settings {
-  /// Makes a relative path absolute, as one that was written in the file or in an override.
-  std::string resolve(const std::string& path, bool is_override) const;
+  /// Makes a relative path absolute, from `own_folder` or, if that is empty, the file's.
+  std::string resolve(const std::string& path, const std::string& own_folder) const;
 
   Setting root;
   std::string folder;
-  std::string working_directory;
 };
 
 using KeyPath = std::vector<std::string>;
@@ -44,7 +45,7 @@ KeyPath split_key(std::string_view dotted);
 
 /// Parses the file's text and applies the overrides.
 Settings build_settings(std::string_view text, const std::string& path,
-                        std::span<const std::string> overrides);
+                        std::span<const Override> overrides);
 
 /// Reads the variables and files that the settings name. It comes after the overrides, so that a
 /// variable which one replaces need not be set.

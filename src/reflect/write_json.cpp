@@ -10,6 +10,7 @@
 #include "reflect/access.hpp"
 #include "reflect/json_string.hpp"
 #include "reflect/quantity.hpp"
+#include "reflect/state.hpp"
 #include "reflect/timestamp.hpp"
 #include "reflect/trail.hpp"
 
@@ -41,9 +42,41 @@ std::string_view name_of(const Type& enumeration, const void* value, const Trail
 
 class Writer {
  public:
-  explicit Writer(Buffer& out) : out_(out) {}
+  Writer(Buffer& out, bool is_state) : out_(out), is_state_(is_state) {}
 
   void write(const Type& type, const void* value, const Trail& trail) {
+    if (is_state_ && type.is_scalar()) [[unlikely]] {
+      write_losslessly(type, value, [&] { write_plainly(type, value, trail); });
+    } else {
+      write_plainly(type, value, trail);
+    }
+  }
+
+ private:
+  [[gnu::noinline]] void write_losslessly(const Type& type, const void* value,
+                                          const auto& plainly) {
+    const std::size_t size_before = out_.size();
+    const std::string_view bytes =
+        type.kind == Kind::secret ? static_cast<const Secret*>(value)->reveal()
+        : is_string(type)         ? load_string(type, value)
+                                  : std::string_view(static_cast<const char*>(value), type.size);
+    try {
+      if (!is_string(type) || !bytes.starts_with('\0')) {
+        plainly();
+        return;
+      }
+    } catch (const Error&) {
+      out_.truncate(size_before);
+    }
+    out_.append(R"("\u0000)");
+    for (const char byte : bytes) {
+      out_.commit(
+          fmt::format_to(out_.prepare(2), FMT_COMPILE("{:02x}"), static_cast<unsigned char>(byte)));
+    }
+    out_.push_back('"');
+  }
+
+  void write_plainly(const Type& type, const void* value, const Trail& trail) {
     switch (type.kind) {
       case Kind::boolean:
         return *static_cast<const bool*>(value) ? out_.append("true") : out_.append("false");
@@ -86,7 +119,6 @@ class Writer {
     }
   }
 
- private:
   void write_integer(Wide number) {
     out_.commit(format_integer(out_.prepare(longest_number), number));
   }
@@ -162,15 +194,22 @@ class Writer {
     type.each(map, [&](const void* key, const void* value) {
       char digits[longest_number];
       std::string_view name;
-      if (type.key->kind == Kind::string) {
-        name = load_string(*type.key, key);
-      } else if (type.key->kind == Kind::enumeration) {
-        name = name_of(*type.key, key, trail);
-      } else {
-        name = {digits, format_integer(digits, load_integer(*type.key, key))};
-      }
+      const auto write_key = [&] {
+        if (type.key->kind == Kind::string) {
+          name = load_string(*type.key, key);
+        } else if (type.key->kind == Kind::enumeration) {
+          name = name_of(*type.key, key, trail);
+        } else {
+          name = {digits, format_integer(digits, load_integer(*type.key, key))};
+        }
+        write_string(name, trail.member(name));
+      };
       separate(index++);
-      write_string(name, trail.member(name));
+      if (is_state_) {
+        write_losslessly(*type.key, key, write_key);
+      } else {
+        write_key();
+      }
       out_.push_back(':');
       write(*type.element, value, trail.member(name));
     });
@@ -195,6 +234,7 @@ class Writer {
   }
 
   Buffer& out_;
+  bool is_state_;
   std::size_t depth_ = 0;
 };
 
@@ -203,10 +243,20 @@ class Writer {
 void write_json(const Type& type, const void* value, Buffer& out) {
   const std::size_t size_before = out.size();
   try {
-    Writer(out).write(type, value, Trail());
+    Writer(out, false).write(type, value, Trail());
   } catch (...) {
     out.truncate(size_before);
     throw;
+  }
+}
+
+void write_state(const Type& type, const void* value, Buffer& out, std::string_view unknown) {
+  Writer(out, true).write(type, value, Trail());
+  if (!unknown.empty()) {
+    out.truncate(out.size() - 1);
+    out.append(type.field_count > 0 ? "," : "");
+    out.append(unknown);
+    out.push_back('}');
   }
 }
 

@@ -71,6 +71,11 @@ void game_module(App& app) {
   app.commands("game", frames)
       .on<Move>(1)
       .on(2, nap)
+      .on(5,
+          []() -> Step<std::string> {
+            co_await sleep(20ms);
+            co_return std::string(10'000'000, 'r');
+          })
       .on(3, [] { throw std::runtime_error("a secret"); })
       .on(4, [](Incoming incoming) { return incoming.payload(); }, {.max_body = 10});
   app.commands("words", net::pipeline(net::Lines{}, Words{}))
@@ -140,6 +145,15 @@ TEST_F(Protocols, RunRequestsWithIdsSideBySideUpToABound) {
   run(sleep(20ms));
   EXPECT_EQ(napping, 256);
   many->result();
+}
+
+TEST_F(Protocols, SendManyLargeRepliesAtOnce) {
+  begin();
+  auto game_client = client();
+  std::vector<Step<>> calls(9);
+  std::ranges::generate(calls, [&] { return game_client.call(5); });
+  run(all(std::move(calls)));
+  EXPECT_TRUE(game_client.is_reusable());
 }
 
 TEST_F(Protocols, AnswerEachKindOfErrorAndKeepTheConnection) {

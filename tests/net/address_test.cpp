@@ -24,11 +24,11 @@ TEST(Addresses, ThatAreUnclearAreRefusedWithExamples) {
 }
 
 TEST(Listeners, NeverShareAPortWithAnotherProgramsSockets) {
-  const auto held = net::open_shared_listeners(Address::parse("0"), 2);
-  const Address address = Address::local_of(held[0].number());
-  EXPECT_EQ(Address::local_of(held[1].number()).port(), address.port());
+  const Descriptor held = net::open_shared_listener(Address::parse("0"));
+  const Address address = Address::local_of(held.number());
+  EXPECT_EQ(Address::local_of(net::join_shared_listeners(address).number()), address);
   EXPECT_THAT(error_from([&] { net::open_listener(address); }).message(), HasSubstr("in use"));
-  EXPECT_THAT(error_from([&] { net::open_shared_listeners(address, 1); }).message(),
+  EXPECT_THAT(error_from([&] { net::open_shared_listener(address); }).message(),
               HasSubstr("in use"));
 }
 

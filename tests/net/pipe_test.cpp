@@ -63,6 +63,29 @@ TEST_F(Pipes, WithHeartbeatsOutliveQuietButNotADeadPeer) {
   EXPECT_THAT(error_of(left.receive()).message(), HasSubstr("sent nothing for 400ms"));
 }
 
+TEST_F(Pipes, StopReadingAPeerThatPingsAndNeverReads) {
+  Client client = raw_client(serve([](net::Socket socket) -> Step<> {
+    net::Pipe pipe(std::move(socket),
+                   net::pipeline(net::Lines{}, net::Heartbeat{.pong = std::string(100, 'p')}));
+    co_await pipe.receive();
+  }));
+  std::string pings;
+  while (pings.size() < 50'000) {
+    pings += "PING\n";
+  }
+  std::string_view rest;
+  for (int refusals = 0; refusals < 100 && !client.was_reset(); turn()) {
+    rest = rest.empty() ? pings : rest;
+    const std::size_t sent = client.try_send(rest);
+    rest.remove_prefix(sent);
+    refusals = sent == 0 ? refusals + 1 : 0;
+  }
+  std::size_t answered = 0;
+  turn_until(
+      [&] { return (answered += client.try_read().size()) > 70'000'000 || client.has_ended(); });
+  EXPECT_FALSE(client.has_ended());
+}
+
 struct Recorder {
   std::vector<std::string>* events;
 

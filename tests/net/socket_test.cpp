@@ -40,6 +40,7 @@ TEST_F(Sockets, ReadAsMuchAsIsAskedAndSayWhenThereIsLess) {
   auto [client, server] = connect_pair();
   run(client.write("abcdefgh"));
   client.end_output();
+  EXPECT_FALSE(client.is_reusable());
   EXPECT_EQ(server.peer_address(), client.local_address());
   EXPECT_EQ(run(server.read_exactly(3)), "abc");
   EXPECT_EQ(run(server.read(2)), "de");
@@ -140,6 +141,7 @@ TEST_F(Sockets, WhoseHandlerThrowsEndAloneAndAreLogged) {
   Client culprit = raw_client(target);
   culprit.send("boom");
   EXPECT_EQ(culprit.read_to_end(), "");
+  EXPECT_TRUE(culprit.was_reset());
   bystander.send("hello");
   EXPECT_EQ(bystander.read_to_end(), "fine");
   EXPECT_THAT(log.text(), HasSubstr("the handler broke"));

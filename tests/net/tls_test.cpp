@@ -187,6 +187,24 @@ TEST_F(Tls, CanStartOnALiveConnectionWithoutLettingPlainTextThrough) {
   EXPECT_THAT(injector.read_to_end(), Not(HasSubstr("got")));
 }
 
+TEST_F(Tls, PlainTextAndAResetNeverPassForAHandshake) {
+  for (int turns = 0; turns < 8; ++turns) {
+    auto [client, server] = connect_pair();
+    run(server.write("go\n" + std::string(200'000, '\n')));
+    net::Pipe lines(std::move(client), net::Lines{});
+    EXPECT_EQ(run(lines.receive()), "go");
+    for (int count = 0; count < turns; ++count) {
+      turn();
+    }
+    server.reset();
+    loop.turn(loop.now());
+    error_from([&] {
+      lines.socket().push(net::TlsClient(client_options()).filter("localhost"));
+      run(lines.socket().handshake());
+    });
+  }
+}
+
 TEST_F(Tls, AServerThatDoesNotSpeakItFailsTheConnect) {
   const net::ConnectOptions options{.tls = net::TlsClient(client_options())};
   const auto hang_up = [](net::Socket socket) -> Step<> { co_await socket.read(); };

@@ -9,6 +9,7 @@
 #include <gyre/app/cmd.hpp>
 #include <gyre/app/handle.hpp>
 #include <gyre/app/sessions.hpp>
+#include <gyre/app/use.hpp>
 
 namespace gyre {
 
@@ -16,7 +17,7 @@ class Commands;
 
 class App {
  public:
-  explicit App(Runtime& runtime) : runtime_(runtime) {}
+  explicit App(Version& version) : version_(version) {}
 
   /// Binds a function, a lambda or a struct to a route. A struct's handles are filled in.
   template <class Callable>
@@ -29,6 +30,32 @@ class App {
   void cmd(std::string_view route, const CmdOptions& options = {}) {
     adopt_cmd("http", route, new Struct{}, options);
   }
+
+  /// Lists a Cmd by a name, which [routes] in gyre.toml binds to routes.
+  template <class Callable>
+  void named_cmd(std::string_view name, Callable callable, const CmdOptions& options = {}) {
+    adopt_cmd(Cmd::as_named, name, new Callable(std::move(callable)), options);
+  }
+  template <class Struct>
+  void named_cmd(std::string_view name, const CmdOptions& options = {}) {
+    adopt_cmd(Cmd::as_named, name, new Struct{}, options);
+  }
+
+  /// Lets any module call a Cmd through the handle `Service<Struct>`.
+  template <class Struct>
+  void service() {
+    adopt_cmd(Cmd::as_service, reflect::type_name<Struct>(), new Struct{}, {});
+  }
+
+  /// Offers an implementation to the handle `Use<Interface>`, under a name for gyre.toml to choose.
+  template <class Interface, class Implementation>
+  void provide(std::string_view name) {
+    add_provider(reflect::type_name<Interface>(), name,
+                 detail::make_provided<Interface, Implementation>);
+  }
+
+  /// Says that a Session type which the running version hosts is left out on purpose.
+  void retire_session(std::string_view type);
 
   /// Hosts a Session type, with the methods that may be called.
   template <class T, auto... Methods>
@@ -55,7 +82,7 @@ class App {
   /// A handle for a lambda to capture, as a member called `name` would get it.
   template <class Handle>
   Handle handle(std::string_view name = {}) {
-    return Handle::inject({.runtime = runtime_, .name = name});
+    return Handle::inject({.version = version_, .name = name});
   }
 
   /// Which worker this is, from 0. A replacement has the number of the worker that it replaces.
@@ -70,20 +97,19 @@ class App {
     static_assert(
         requires { detail::signature_of(*callable); },
         "Give a Cmd exactly one operator(), with no auto or template parameters.");
-    Cmd cmd{.protocol = std::string(protocol),
-            .route = std::string(route),
-            .options = options,
-            .callable = Erased(callable)};
-    detail::inject_handles(*callable, {.runtime = runtime_});
+    Cmd cmd{.protocol = std::string(protocol), .route = std::string(route), .options = options};
+    Erased owned(callable);
+    detail::inject_handles(*callable, {.version = version_});
     detail::describe_cmd<Callable>(cmd, decltype(detail::signature_of(*callable)){});
-    add_cmd(std::move(cmd));
+    add_cmd(std::move(cmd), std::move(owned));
   }
 
-  void add_cmd(Cmd cmd);
+  void add_cmd(Cmd cmd, Erased callable);
+  void add_provider(std::string_view interface, std::string_view name, detail::Provider make);
   void add_session(const SessionType& type, std::initializer_list<SessionMethod> methods,
                    const SessionOptions& options);
 
-  Runtime& runtime_;
+  Version& version_;
 };
 
 }  // namespace gyre

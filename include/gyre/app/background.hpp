@@ -31,7 +31,7 @@ class Background {
  private:
   void adopt(Step<> step, bool is_daemon) const;
 
-  Runtime* runtime_ = nullptr;
+  Version* version_ = nullptr;
 };
 
 }  // namespace gyre

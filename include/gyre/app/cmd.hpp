@@ -24,12 +24,19 @@ struct CmdOptions {
   std::optional<std::size_t> max_body;
 };
 
+class Version;
+
 struct Cmd {
-  /// "http", or the name that the module gave a protocol of its own.
+  /// "http", one of the two below, or the name that the module gave a protocol of its own.
   std::string protocol;
+  static constexpr std::string_view as_service = "app.service";
+  static constexpr std::string_view as_named = "app.named_cmd";
+
   std::string route;
   CmdOptions options;
-  Erased callable;
+  /// Both last as long as the Cmd.
+  Version* version = nullptr;
+  void* callable = nullptr;
   /// The type of the parameter that is bound from the request, if there is one.
   const reflect::Type* input = nullptr;
   unsigned needs = 0;

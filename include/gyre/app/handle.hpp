@@ -12,11 +12,12 @@
 
 namespace gyre {
 
-class Runtime;
 class Session;
+/// One load of the node's modules, with its settings.
+class Version;
 
 struct Injection {
-  Runtime& runtime;
+  Version& version;
   /// The member's name.
   std::string_view name;
   /// Whether the member belongs to a Session, and which; null while its type is only being checked.

@@ -68,13 +68,13 @@ struct OwnProtocol {
 
 namespace detail {
 
-void add_protocol(Runtime& runtime, std::string_view name, OwnProtocol protocol);
+void add_protocol(Version& version, std::string_view name, OwnProtocol protocol);
 
 // Shared, since std::function copies what it holds.
 template <class Handler>
-auto share_with_handles(Handler handler, Runtime& runtime) {
+auto share_with_handles(Handler handler, Version& version) {
   auto shared = std::make_shared<Handler>(std::move(handler));
-  inject_handles(*shared, {.runtime = runtime});
+  inject_handles(*shared, {.version = version});
   return [shared]<class... Arguments>(Arguments&&... arguments) {
     return (*shared)(std::forward<Arguments>(arguments)...);
   };
@@ -88,7 +88,7 @@ Commands App::commands(std::string_view protocol, Stages stages) {
   static_assert(std::is_base_of_v<net::Codec<net::Command, net::Command>, Pipeline>,
                 "End these stages with one whose In and Out are net::Command, such as "
                 "net::CommandFrames.");
-  detail::add_protocol(runtime_, protocol,
+  detail::add_protocol(version_, protocol,
                        {.make_codec = [first = net::pipeline(std::move(stages))] {
                          return std::make_unique<Pipeline>(first);
                        }});
@@ -101,16 +101,16 @@ void App::sockets(std::string_view protocol, Handler handler) {
                                detail::Signature<decltype(detail::signature_of(handler))::is_const,
                                                  Step<>, net::Socket>>,
                 "Give app.sockets a handler that takes a net::Socket by value and returns Step<>.");
-  detail::add_protocol(runtime_, protocol,
-                       {.serve_socket = detail::share_with_handles(std::move(handler), runtime_)});
+  detail::add_protocol(version_, protocol,
+                       {.serve_socket = detail::share_with_handles(std::move(handler), version_)});
 }
 
 template <class Handler>
 void App::datagrams(std::string_view protocol, Handler handler) {
   static_assert(std::is_void_v<std::invoke_result_t<Handler&, net::Udp&, net::Datagram>>,
                 "Return nothing from a datagram's handler. To wait, spawn Background work.");
-  detail::add_protocol(runtime_, protocol,
-                       {.take_datagram = detail::share_with_handles(std::move(handler), runtime_)});
+  detail::add_protocol(version_, protocol,
+                       {.take_datagram = detail::share_with_handles(std::move(handler), version_)});
 }
 
 }  // namespace gyre

@@ -48,9 +48,18 @@ struct SessionMethod {
   explicit operator bool() const { return run != nullptr || start != nullptr; }
 };
 
+/// One version of a Session's state. Each but the first has an `upgrade` from the one before.
+struct StateVersion {
+  int number;
+  const reflect::Type* type;
+  const StateVersion* previous;
+};
+
 struct SessionType {
   std::string_view name;
-  const reflect::Type* state = nullptr;
+  const StateVersion* state = nullptr;
+  /// From the JSON of an earlier version. Null if there is none.
+  Erased (*upgrade)(int version, std::string_view json, const Injection& injection) = nullptr;
   Erased (*make)(const Injection& injection) = nullptr;
   SessionMethod on_load;
   SessionMethod on_idle;
@@ -150,8 +159,61 @@ SessionMethod describe_method() {
 }
 
 template <class T>
+concept Upgradable =
+    requires { &T::upgrade; } && std::is_function_v<std::remove_pointer_t<decltype(&T::upgrade)>>;
+
+template <class T, class Old>
+std::remove_cvref_t<Old> upgraded_from(T (*)(Old));
+
+template <class T>
+using Previous = decltype(upgraded_from(&T::upgrade));
+
+template <class T>
+constexpr int version_of() {
+  if constexpr (requires { std::integral_constant<int, T::version>{}; }) {
+    return T::version;
+  }
+  return 1;
+}
+
+template <class T>
+const StateVersion* describe_state() {
+  const StateVersion* previous = nullptr;
+  if constexpr (Upgradable<T>) {
+    static_assert(version_of<Previous<T>>() < version_of<T>(),
+                  "Give a Session with an upgrade a `static constexpr int version` above that of "
+                  "the struct that it takes, which is 1 if it has none.");
+    previous = describe_state<Previous<T>>();
+  }
+  static const StateVersion state{version_of<T>(), &reflect::type_of<T>(), previous};
+  return &state;
+}
+
+void read_earlier_state(const reflect::Type& type, void* value, std::string_view json);
+
+/// One of the chain has that version.
+template <class T>
+T restore_as([[maybe_unused]] int version, std::string_view json) {
+  if constexpr (Upgradable<T>) {
+    if (version != version_of<T>()) {
+      return T::upgrade(restore_as<Previous<T>>(version, json));
+    }
+  }
+  T value{};
+  read_earlier_state(reflect::type_of<T>(), &value, json);
+  return value;
+}
+
+template <class T>
 SessionType describe_session() {
-  SessionType type{.name = reflect::type_name<T>(), .state = &reflect::type_of<T>()};
+  SessionType type{.name = reflect::type_name<T>(), .state = describe_state<T>()};
+  if constexpr (Upgradable<T>) {
+    type.upgrade = [](int version, std::string_view json, const Injection& injection) {
+      Erased object(new T(restore_as<T>(version, json)));
+      inject_handles(*static_cast<T*>(object.get()), injection);
+      return object;
+    };
+  }
   type.make = [](const Injection& injection) {
     Erased object(new T{});
     inject_handles(*static_cast<T*>(object.get()), injection);

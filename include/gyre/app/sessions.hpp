@@ -24,7 +24,7 @@ enum class CallMode : std::uint8_t { create = 0, if_exists = 1, erase = 2 };
 namespace detail {
 
 struct OutgoingCall {
-  Runtime* runtime;
+  Version* version;
   std::string_view type;
   std::string_view method;
   std::string key;
@@ -59,7 +59,7 @@ Step<std::optional<Result>> perform_for_optional(OutgoingCall call) {
 template <class T>
 class SessionRef {
  public:
-  SessionRef(Runtime& runtime, std::string key) : runtime_(&runtime), key_(std::move(key)) {}
+  SessionRef(Version& version, std::string key) : version_(&version), key_(std::move(key)) {}
 
   /// Calls the method, creating the Session if need be. Gives a Step of the method's result.
   template <auto Method, class... Arguments>
@@ -83,7 +83,7 @@ class SessionRef {
   /// Deletes the Session, after the calls that are ahead of this one. True if it existed.
   Step<bool> erase() const {
     return detail::perform_for_presence(
-        {runtime_, reflect::type_name<T>(), {}, key_, {}, CallMode::erase});
+        {version_, reflect::type_name<T>(), {}, key_, {}, CallMode::erase});
   }
 
  private:
@@ -94,7 +94,7 @@ class SessionRef {
           detail::MethodTraits<Method>::encode_arguments(arguments...);
         }, "Pass call<&Type::method> the arguments that the method takes.");
     static_cast<void>(detail::is_called<T, Method>);
-    return {runtime_,
+    return {version_,
             reflect::type_name<T>(),
             reflect::member_name<Method>(),
             key_,
@@ -102,7 +102,7 @@ class SessionRef {
             mode};
   }
 
-  Runtime* runtime_;
+  Version* version_;
   std::string key_;
 };
 
@@ -113,7 +113,7 @@ class Sessions {
   using IsHandle = void;
 
   SessionRef<T> operator[](std::string_view key) const {
-    return {detail::injected(runtime_, "Sessions"), std::string(key)};
+    return {detail::injected(version_, "Sessions"), std::string(key)};
   }
 
   /// The same Session as the number's decimal text.
@@ -125,12 +125,12 @@ class Sessions {
   static Sessions inject(const Injection& injection) {
     detail::require_session_type(injection, reflect::type_name<T>());
     Sessions sessions;
-    sessions.runtime_ = &injection.runtime;
+    sessions.version_ = &injection.version;
     return sessions;
   }
 
  private:
-  Runtime* runtime_ = nullptr;
+  Version* version_ = nullptr;
 };
 
 }  // namespace gyre

@@ -26,6 +26,8 @@ class Acceptor final : public IoHandle, private Timer {
 
   /// Connections that the kernel had already taken are still delivered.
   void pause();
+  /// Paused, with all of those delivered.
+  bool is_at_rest();
 
   /// Delivers the connections that are waiting, which closing would reset, then closes the socket
   /// and calls `then`.

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include <gyre/core/error.hpp>
+#include <gyre/core/pin.hpp>
 #include <gyre/core/step.hpp>
 #include <gyre/core/task.hpp>
 #include <gyre/core/timer.hpp>
@@ -24,6 +25,8 @@ struct Inheritance {
   std::uint64_t span_id = 0;
   /// The Sessions that are kept busy until this work ends. It outlives the context.
   std::string_view call_chain;
+  /// What to pin, to keep the module whose code this is loaded.
+  detail::Counted* code = nullptr;
 };
 
 /// Something that is cancelled along with a context.

@@ -28,6 +28,9 @@ class FilterStack {
   /// Moves what it can of `plain` to the wire. With `is_last`, the filters then end their output.
   void encode(Buffer& plain, bool is_last);
 
+  /// Encodes `plain` as the last output, and destroys the filters. All later input is discarded.
+  void seal(Buffer& plain);
+
   /// What is ready to be sent.
   Buffer& wire() { return levels_.front().encoded; }
 

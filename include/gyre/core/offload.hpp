@@ -51,6 +51,7 @@ class Job : public Link<Job> {
   /// On the loop's thread, and only while the caller waits.
   virtual void hand_over() = 0;
 
+  Pin pin_ = pin_running_code();
   JobCaller* caller_ = nullptr;
   std::exception_ptr error_;
   bool has_started_ = false;

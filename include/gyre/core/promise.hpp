@@ -40,6 +40,7 @@ struct Pledge final : Counted {
   explicit Pledge(PromiseState& promise) : state(&promise) {}
   ~Pledge() override;
 
+  Pin pin = pin_running_code();
   Shared<PromiseState> state;
 };
 

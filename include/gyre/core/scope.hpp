@@ -61,6 +61,9 @@ class Scope : private Dependant {
   /// The same, but leaves later children alone.
   void cancel_present();
 
+  /// Destroys the children where they wait, as the destructor does.
+  void destroy_all();
+
   std::size_t size() const { return size_; }
 
   // The compiled core of `spawn`, `all`, `any` and `timeout`.

@@ -18,6 +18,8 @@ class Counted {
   static Counted* retain(Counted* object) noexcept;
   static void release(Counted* object) noexcept;
 
+  std::size_t owner_count();
+
  private:
   std::size_t owners_ = 0;
 };

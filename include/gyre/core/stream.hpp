@@ -41,6 +41,23 @@ class Stream : public IoHandle {
   /// not used, behind `already_read`. A call from `on_input` makes `wants_input` false.
   void push_filter(std::unique_ptr<Filter> filter, std::string_view already_read = {});
 
+  /// For a stream that will write no more: ends the filters' output now, so that their code, which
+  /// may be a module's, is not needed while the stream lingers.
+  void seal_filters() {
+    if (filters_) {
+      filters_->seal(output_);
+    }
+  }
+
+  /// Stops receiving, and then gives the socket to `on_left` with all of its unused input, behind
+  /// `already_read`. Only for a stream that `can_leave`. `on_closed` follows, as it does alone if
+  /// the connection fails first.
+  void leave(std::string_view already_read = {});
+  bool can_leave() const { return life_ == Life::open && !filters_ && unsent() == 0; }
+
+  /// Input that an earlier owner of the socket had read.
+  void preload(std::string_view bytes);
+
   /// Null if there are none.
   const FilterStack* filters() const { return filters_.get(); }
 
@@ -64,7 +81,7 @@ class Stream : public IoHandle {
   void abort(int error);
 
   /// False once `close` or `abort` has been called, or the connection has failed.
-  bool is_open() const { return life_ < Life::closing; }
+  bool is_open() const { return life_ < Life::leaving; }
 
  protected:
   /// Starts to receive.
@@ -88,12 +105,22 @@ class Stream : public IoHandle {
   /// The stream is no longer congested, or has sent the end of its output.
   virtual void on_drained() {}
 
+  virtual void on_left(Descriptor /*socket*/, std::string_view /*unread*/) {}
+
   /// The last call, never made from inside another. `error` is an errno, or 0 after `close`.
   /// It is EPROTO if a filter has failed.
   virtual void on_closed(int error) = 0;
 
  private:
-  enum class Life : std::uint8_t { open, ending_output, output_ended, closing, failed, closed };
+  enum class Life : std::uint8_t {
+    open,
+    ending_output,
+    output_ended,
+    leaving,
+    closing,
+    failed,
+    closed
+  };
   enum class Receiving : std::uint8_t { running, stopped, ended, end_reported };
   enum class Sending : std::uint8_t { idle, in_flight, awaiting_room };
 
@@ -116,6 +143,7 @@ class Stream : public IoHandle {
   void show_unread();
   void show_filtered();
   void encode_output();
+  void finish_leaving();
   void close_if_filter_failed();
   void settle_input();
   void settle_output();

@@ -24,7 +24,8 @@ struct CommandName {
 
 class CommandClient {
  public:
-  /// The stages are the server's. If they carry no ids, replies are matched by their order.
+  /// The stages write requests and read replies. If they carry no ids, replies are matched by their
+  /// order.
   template <class Stages>
   CommandClient(Socket socket, Stages stages)
       : CommandClient(CommandPipe(std::move(socket), std::move(stages))) {}

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 
 #include <gyre/core/stream.hpp>
 #include <gyre/core/timer.hpp>
@@ -49,6 +50,22 @@ class Connection final : public Stream, private Timer, private Link<Connection> 
   /// Where it comes from: by its PROXY header, if it has one. Throws if the peer has gone.
   Address peer_address() const;
 
+  /// The number of the listener that it came by.
+  std::uint8_t listener = 0;
+  /// Whether another worker has passed it on.
+  bool has_moved = false;
+
+  /// Whether it may still go to the worker that owns its key: once, and before any reply.
+  bool can_be_routed() const {
+    return !has_moved && sent_total() == 0 && can_leave() && !is_shutting_down();
+  }
+
+  /// Passes it to the worker that owns `slot`, or to any other. See `Stream::leave`.
+  void move_to(std::optional<std::uint16_t> slot, std::string_view already_read = {});
+
+  /// Whether its worker is making way for others, to which it should go if it can.
+  bool should_move() const;
+
   /// Whether the server is stopping.
   bool is_shutting_down() const;
 
@@ -66,6 +83,7 @@ class Connection final : public Stream, private Timer, private Link<Connection> 
   void on_input_ended() override;
   void on_established() override;
   void on_drained() override;
+  void on_left(Descriptor socket, std::string_view unread) override;
   void on_closed(int error) override;
   void on_timer() override;
   bool is_waiting_on_reader();
@@ -94,13 +112,28 @@ class Connections {
   /// Give it a protocol and a timeout before the turn ends.
   Connection& add(Descriptor socket);
   std::size_t size() const { return size_; }
+  void set_stall_timeout(Duration span) { stall_timeout_ = span; }
 
   /// Tells each connection's protocol that the server is stopping.
   void shut_down();
+  /// The same, but connections that can move should do that instead of closing.
+  void make_way();
+
+  struct Departure {
+    Descriptor socket;
+    std::string_view unread;
+    std::size_t listener;
+    std::optional<std::uint16_t> slot;
+  };
+  /// It is called before `OnClosed`. No connection may move until it is set.
+  std::function<void(Departure)> on_departure;
+
   void abort_all();
 
  private:
   friend class Connection;
+
+  void tell_of_shutdown();
 
   Loop& loop_;
   Duration stall_timeout_;
@@ -108,7 +141,13 @@ class Connections {
   List<Connection> connections_;
   std::size_t size_ = 0;
   bool is_shutting_down_ = false;
+  bool is_making_way_ = false;
+  std::map<const Connection*, std::uint16_t> destinations_;
 };
+
+inline bool Connection::should_move() const {
+  return owner_.is_making_way_ && filters() == nullptr;
+}
 
 inline bool Connection::is_shutting_down() const {
   return owner_.is_shutting_down_;

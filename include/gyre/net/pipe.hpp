@@ -33,6 +33,7 @@ class AnyPipe {
   Socket release() &&;
 
   bool is_congested() const;
+  bool is_reusable() const { return socket_.is_reusable(); }
 
   /// For an event handler: no message is handed over between these two. Nor is one while the pipe
   /// is congested, unless `always_read` has been called, as a client of a slow server has to.

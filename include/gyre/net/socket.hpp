@@ -5,6 +5,7 @@
 // with the code `unavailable`, which comes after the input that arrived before it.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -62,12 +63,13 @@ class Socket {
   Address local_address() const;
   std::optional<TlsInfo> tls() const;
 
- private:
-  friend class AnyPipe;
-
+  /// For the framework.
   Endpoint& endpoint() const;
 
-  std::unique_ptr<Endpoint> endpoint_;
+ private:
+  friend Step<> attend(Socket socket, const std::function<Step<>(Socket)>& handler);
+
+  std::shared_ptr<Endpoint> endpoint_;
 };
 
 }  // namespace gyre::net

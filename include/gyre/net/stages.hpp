@@ -125,6 +125,8 @@ struct Command {
   /// In a reply that is not `ok`, the payload is the error's message.
   Code code = Code::ok;
   std::string payload = {};
+  /// For a listener with route_by = "key": the key of the Session that the connection is about.
+  std::optional<std::string> key = {};
 };
 
 /// A u16 command number, a u32 request id and a u8 Code, big-endian, and then the payload. The

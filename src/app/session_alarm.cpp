@@ -1,0 +1,57 @@
+#include "app/session_alarm.hpp"
+
+#include <gyre/core/loop.hpp>
+
+#include "app/session.hpp"
+#include "app/session_host.hpp"
+#include "app/session_job.hpp"
+
+namespace gyre {
+
+SessionAlarm::SessionAlarm(Session& session, AlarmSetting setting)
+    : session_(session), setting_(std::move(setting)) {
+  SessionHost& host = session.kind().host();
+  host.add_memory(footprint());
+  host.loop().set_timer(*this, later(host.loop().read_clock(), setting_.delay));
+}
+
+SessionAlarm::~SessionAlarm() {
+  session_.kind().host().remove_memory(footprint());
+}
+
+std::size_t SessionAlarm::footprint() const {
+  constexpr std::size_t node_in_map = 96;
+  return sizeof(SessionAlarm) + node_in_map + (2 * setting_.name.size()) +
+         setting_.arguments.size();
+}
+
+AlarmSetting SessionAlarm::setting() const {
+  AlarmSetting left = setting_;
+  left.delay = due() == never ? forever : std::chrono::ceil<Duration>(due() - Clock::now());
+  return left;
+}
+
+void SessionAlarm::on_timer() {
+  SessionHost& host = session_.kind().host();
+  if (!host.is_open(session_.slot())) {
+    host.loop().set_timer(*this, Session::wait_during_move);
+  } else if (!host.is_closing()) {
+    SessionJob* job =
+        session_.enqueue({.method = setting_.method, .arguments = setting_.arguments});
+    job->is_from_timer = true;
+    job->report_to(*this);
+  }
+}
+
+void SessionAlarm::on_outcome(Outcome outcome) {
+  log_unattended_failure(session_, setting_.method, outcome);
+  if (setting_.period == Duration::zero()) {
+    session_.cancel_timer(std::string(setting_.name));
+    return;
+  }
+  Loop& loop = session_.kind().host().loop();
+  const auto missed = std::chrono::floor<Duration>(loop.read_clock() - due()) / setting_.period;
+  loop.set_timer(*this, later(due(), setting_.period * (missed + 1)));
+}
+
+}  // namespace gyre

@@ -1,0 +1,62 @@
+#include "app/session_kind.hpp"
+
+#include <xxhash.h>
+
+#include <random>
+
+#include "app/session.hpp"
+#include "app/version.hpp"
+
+namespace gyre {
+
+std::size_t SessionKind::Hash::operator()(std::string_view key) const {
+  static const std::uint64_t seed = [] {
+    std::random_device device;
+    return std::uniform_int_distribution<std::uint64_t>()(device);
+  }();
+  return XXH3_64bits_withSeed(key.data(), key.size(), seed);
+}
+
+std::size_t SessionKind::Hash::operator()(const Session* session) const {
+  return (*this)(session->key());
+}
+
+bool SessionKind::Equal::operator()(std::string_view key, const Session* session) const {
+  return key == session->key();
+}
+
+SessionKind::~SessionKind() {
+  for (Bucket bucket = 0; bucket < bucket_count; ++bucket) {
+    drop(bucket);
+  }
+}
+
+void SessionKind::define(const SessionDefinition* definition) {
+  definition_ = definition;
+  options_ = definition != nullptr ? definition->options : options_;
+}
+
+Session* SessionKind::find(std::string_view key, Slot slot) {
+  const Table& table = tables_[bucket_of(slot)];
+  const auto found = table.find(key);
+  return found != table.end() ? *found : nullptr;
+}
+
+Session& SessionKind::add(std::string_view key, Slot slot) {
+  return **tables_[bucket_of(slot)].insert(new Session(*this, key, slot)).first;
+}
+
+void SessionKind::remove(Session& session) {
+  tables_[bucket_of(session.slot())].erase(&session);
+  delete &session;
+}
+
+void SessionKind::drop(Bucket bucket) {
+  if (!tables_[bucket].empty()) {
+    for (const Session* session : std::exchange(tables_[bucket], {})) {
+      delete session;
+    }
+  }
+}
+
+}  // namespace gyre

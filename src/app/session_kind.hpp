@@ -1,0 +1,71 @@
+// One Session type, across the versions of its code, and its living Sessions.
+#pragma once
+
+#include <boost/unordered/unordered_flat_set.hpp>
+
+#include <array>
+#include <string>
+
+#include "app/call.hpp"
+
+namespace gyre {
+
+class SessionHost;
+struct SessionDefinition;
+
+class SessionKind {
+ public:
+  SessionKind(SessionHost& host, std::string_view name) : host_(host), name_(name) {}
+  SessionKind(const SessionKind&) = delete;
+  SessionKind& operator=(const SessionKind&) = delete;
+  ~SessionKind();
+
+  SessionHost& host() const { return host_; }
+  const std::string& name() const { return name_; }
+
+  /// Null if the present version does not host the type. Its options then stay as they were.
+  const SessionDefinition* definition() const { return definition_; }
+  const SessionOptions& options() const { return options_; }
+  void define(const SessionDefinition* definition);
+
+  Session* find(std::string_view key, Slot slot);
+  Session& add(std::string_view key, Slot slot);
+  void remove(Session& session);
+  void drop(Bucket bucket);
+
+  /// `visit` must not add or remove a Session.
+  template <class Visit>
+  void for_each_in(Bucket bucket, Visit visit) {
+    for (Session* session : tables_[bucket]) {
+      visit(*session);
+    }
+  }
+
+  /// Of the Sessions that have state.
+  std::size_t count = 0;
+
+ private:
+  // Keys come from clients, so the table's hash has a secret seed, unlike the slot's.
+  struct Hash {
+    using is_transparent = void;
+    using is_avalanching = void;
+    std::size_t operator()(std::string_view key) const;
+    std::size_t operator()(const Session* session) const;
+  };
+  struct Equal {
+    using is_transparent = void;
+    bool operator()(std::string_view key, const Session* session) const;
+    bool operator()(const Session* left, const Session* right) const { return left == right; }
+  };
+  using Table = boost::unordered_flat_set<Session*, Hash, Equal>;
+
+  SessionHost& host_;
+  std::string name_;
+  const SessionDefinition* definition_ = nullptr;
+  SessionOptions options_;
+  // A table for each bucket, so that growing, sweeping or moving one never holds up the loop for
+  // long.
+  std::array<Table, bucket_count> tables_;
+};
+
+}  // namespace gyre

@@ -1,0 +1,119 @@
+#include "app/session_state.hpp"
+
+#include <fmt/core.h>
+
+#include <gyre/core/loop.hpp>
+#include <gyre/reflect/footprint.hpp>
+
+#include "app/session.hpp"
+#include "app/session_host.hpp"
+#include "app/version.hpp"
+#include "reflect/state.hpp"
+
+namespace gyre {
+namespace {
+
+// Measuring a large state after every call would make each call cost as much as the state. So it is
+// measured once its methods have run for a few times as long as that takes, which also bounds how
+// far it can have grown meanwhile.
+constexpr std::size_t values_measured_freely = 16;
+constexpr std::chrono::nanoseconds work_per_value_measured{20};
+
+// The allocator's headers, and the entry in the table.
+constexpr std::size_t overhead = 48;
+
+bool can_open(const SessionType& type, int version) {
+  const StateVersion* state = type.state;
+  while (state != nullptr && state->number != version) {
+    state = state->previous;
+  }
+  return state != nullptr;
+}
+
+}  // namespace
+
+void SessionState::open(const SessionDefinition& definition) {
+  const SessionType& type = definition.type;
+  const Injection injection = definition.injection(&session_);
+  Erased object;
+  std::string unknown;
+  if (!saved_ || saved_->version == type.state->number) {
+    object = type.make(injection);
+    unknown = saved_ ? reflect::read_state(*type.state->type, object.get(), saved_->json) : "";
+  } else if (can_open(type, saved_->version)) {
+    object = type.upgrade(saved_->version, saved_->json, injection);
+  } else {
+    throw Error(Code::internal,
+                fmt::format("its state is version {}, and the code is for version {}",
+                            saved_->version, type.state->number));
+  }
+  const std::size_t size_as_json = saved_ ? saved_->json.size() : 0;
+  saved_ = unknown.empty() ? nullptr : std::make_unique<SavedState>(0, std::move(unknown));
+  object_ = std::move(object);
+  definition_ = &definition;
+  ++definition.object_count;
+  charge(type.state->type->size + size_as_json);
+}
+
+SavedState SessionState::save() const {
+  if (!object_) {
+    return *saved_;
+  }
+  const StateVersion& state = *definition_->type.state;
+  Buffer json;
+  reflect::write_state(*state.type, object_.get(), json,
+                       saved_ ? std::string_view(saved_->json) : "");
+  return {state.number, std::string(json.view())};
+}
+
+void SessionState::restore(SavedState saved) {
+  close();
+  charge(sizeof saved + saved.json.size());
+  saved_ = std::make_unique<SavedState>(std::move(saved));
+}
+
+void SessionState::close() {
+  if (object_) {
+    object_ = {};
+    --std::exchange(definition_, nullptr)->object_count;
+  }
+  work_until_measure_ = {};
+}
+
+void SessionState::drop() {
+  close();
+  saved_.reset();
+  if (exists()) {
+    --session_.kind().count;
+    session_.kind().host().remove_memory(std::exchange(charged_bytes_, 0));
+  }
+}
+
+void SessionState::begin_work() {
+  if (work_until_measure_.count() > 0) {
+    work_began_ = Clock::now();
+  }
+}
+
+void SessionState::count_growth() {
+  if (work_until_measure_.count() > 0) {
+    work_until_measure_ -= Clock::now() - work_began_;
+  }
+  if (work_until_measure_.count() <= 0) {
+    const reflect::Type& type = *definition_->type.state->type;
+    const reflect::Footprint footprint = reflect::measure(type, object_.get());
+    const std::size_t dear = footprint.visited > values_measured_freely ? footprint.visited : 0;
+    work_until_measure_ = work_per_value_measured * dear;
+    charge(type.size + footprint.bytes + (saved_ ? saved_->json.size() : 0));
+  }
+}
+
+void SessionState::charge(std::size_t bytes) {
+  SessionKind& kind = session_.kind();
+  kind.count += exists() ? 0 : 1;
+  kind.host().remove_memory(charged_bytes_);
+  charged_bytes_ = sizeof(Session) + session_.key().size() + overhead + bytes;
+  kind.host().add_memory(charged_bytes_);
+}
+
+}  // namespace gyre

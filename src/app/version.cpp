@@ -1,0 +1,214 @@
+#include "app/version.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include <gyre/observe/log.hpp>
+#include <gyre/reflect/footprint.hpp>
+
+#include "app/runtime.hpp"
+
+namespace gyre {
+
+const SessionMethod* SessionDefinition::find_method(std::string_view name) const {
+  const auto found = std::ranges::find(methods, name, &SessionMethod::name);
+  return found != methods.end() ? &*found : nullptr;
+}
+
+Error unlisted_method(std::string_view type, std::string_view method) {
+  return {Code::unimplemented,
+          fmt::format("{0}::{1} is called but not listed; add &{0}::{1} to app.session<{0}>", type,
+                      method)};
+}
+
+// Whatever is thrown is copied here, while its module is still loaded.
+Version::Version(Runtime& runtime, reflect::Document& settings, std::vector<Module> modules)
+    : modules_{std::move(modules)},
+      runtime_(runtime),
+      document_(settings),
+      providers_(*this, settings),
+      background_(runtime.loop(), &*code_) {
+  for (const Module& module : modules_.all) {
+    install(module);
+  }
+  try {
+    providers_.make_all();
+  } catch (...) {
+    throw to_error(std::current_exception());
+  }
+  bind_named_cmds();
+  check_requirements();
+}
+
+Version::~Version() = default;
+
+Version::Modules::~Modules() {
+  for (Module& module : all) {
+    if (!module.unload()) {
+      log::warning("an old module stays in memory",
+                   {{"module", module.name()},
+                    {"cause", "a thread_local with a destructor, or the linker's -z nodelete"}});
+    }
+  }
+}
+
+void Version::install(const Module& module) {
+  try {
+    requirements_.insert(requirements_.end(), module.calls().begin(), module.calls().end());
+    App app(*this);
+    module.entry()(app);
+  } catch (...) {
+    const Error error = to_error(std::current_exception());
+    throw Error(error.code(), fmt::format("{} (in the module {})", error.message(), module.name()));
+  }
+}
+
+const Cmd* Version::find_cmd(std::string_view protocol, std::string_view route) const {
+  const auto found = std::ranges::find_if(
+      cmds_, [&](const Cmd& cmd) { return cmd.protocol == protocol && cmd.route == route; });
+  return found != cmds_.end() ? &*found : nullptr;
+}
+
+void Version::bind_named_cmds() {
+  std::map<std::string, std::string> routes;
+  document_.read("routes", reflect::type_of<decltype(routes)>(), &routes);
+  for (const auto& [route, name] : routes) {
+    const Cmd* named = find_cmd(Cmd::as_named, name);
+    if (named == nullptr) {
+      throw Error(
+          Code::invalid_argument,
+          fmt::format(R"({0}: no module has a Cmd called "{1}"; list one with app.named_cmd)",
+                      document_.where(fmt::format(R"(routes."{}")", route)), name));
+    }
+    Cmd& bound = cmds_.emplace_back(*named);
+    bound.protocol = "http";
+    bound.route = route;
+  }
+}
+
+void Version::check_requirements() {
+  for (const auto& [type, method] : requirements_) {
+    const auto found =
+        std::ranges::find(sessions_, type, [](const auto& each) { return each.type.name; });
+    if (found == sessions_.end()) {
+      throw Error(Code::unimplemented,
+                  fmt::format("no module hosts the Session type {0}; add app.session<{0}, "
+                              "&{0}::method>() to gyre_module",
+                              type));
+    }
+    if (!method.empty() && found->find_method(method) == nullptr) {
+      throw unlisted_method(type, method);
+    }
+  }
+  for (auto& [name, cmd] : services_) {
+    cmd = find_cmd(Cmd::as_service, name);
+    if (cmd == nullptr) {
+      throw Error(Code::unimplemented,
+                  fmt::format("no module serves {0}; add app.service<{0}>() to gyre_module", name));
+    }
+  }
+}
+
+Manifest Version::manifest() const {
+  Manifest manifest{.retired_sessions = retired_sessions_};
+  for (const SessionDefinition& session : sessions_) {
+    for (const StateVersion* state = session.type.state; state != nullptr;
+         state = state->previous) {
+      manifest.sessions[std::string(session.type.name)][state->number] =
+          reflect::shape_of(*state->type);
+    }
+  }
+  for (const Cmd& cmd : cmds_) {
+    manifest.routes.insert(cmd.protocol == "http" ? cmd.route : cmd.protocol + " " + cmd.route);
+  }
+  return manifest;
+}
+
+bool Version::is_in_use() const {
+  return !engagements_.empty() || background_.size() > 0 || code_->owner_count() > 1 ||
+         std::ranges::any_of(sessions_, &SessionDefinition::object_count);
+}
+
+void Version::cancel_work() {
+  for (Engagement& engagement : engagements_) {
+    engagement.context_.cancel(Code::cancelled);
+  }
+  background_.cancel_finite();
+}
+
+void Version::add_cmd(Cmd cmd, Erased callable) {
+  cmd.version = this;
+  cmd.callable = callables_.emplace_back(std::move(callable)).get();
+  const bool is_listed_by_name = cmd.protocol == Cmd::as_service || cmd.protocol == Cmd::as_named;
+  std::string_view family = cmd.protocol == Cmd::as_service ? "" : Incoming::family;
+  if (cmd.protocol == "http" || cmd.protocol == Cmd::as_named) {
+    family = "http";
+  }
+  for (const std::string_view used : cmd.families) {
+    if (used != family) {
+      throw Error(Code::internal,
+                  fmt::format(R"(the Cmd "{}" of {} takes or returns a type that is only for {})",
+                              cmd.route, cmd.protocol, used));
+    }
+  }
+  if (is_listed_by_name && find_cmd(cmd.protocol, cmd.route) != nullptr) {
+    throw Error(Code::internal, fmt::format("{} lists {} twice", cmd.protocol, cmd.route));
+  }
+  cmds_.push_back(std::move(cmd));
+}
+
+void Version::add_protocol(std::string_view name, OwnProtocol protocol) {
+  if (name == "http" || name.starts_with("app.") ||
+      !protocols_.emplace(name, std::move(protocol)).second) {
+    throw Error(Code::internal, fmt::format("there is a protocol called {} already", name));
+  }
+}
+
+void Version::add_session(const SessionType& type, std::vector<SessionMethod> methods,
+                          SessionOptions options) {
+  const std::string table = fmt::format("session.{}", type.name);
+  document_.read(table, reflect::type_of<SessionOptions>(), &options);
+  if (options.idle <= Duration::zero() || options.time_limit <= Duration::zero() ||
+      options.mailbox == 0) {
+    throw Error(Code::invalid_argument,
+                fmt::format(R"({}: idle, time_limit and mailbox of {} must be above 0; a time )"
+                            R"(may be "forever")",
+                            document_.where(table), type.name));
+  }
+  if (std::ranges::any_of(sessions_,
+                          [&](const auto& each) { return each.type.name == type.name; })) {
+    throw Error(Code::internal,
+                fmt::format("the Session type {} is listed twice; list all of its methods in one "
+                            "app.session call, in one module",
+                            type.name));
+  }
+  sessions_.push_back(
+      {*this, type, std::move(methods), options, reflect::owns_heap(*type.state->type)});
+  // Making one now turns a handle that cannot be filled into an error at load.
+  type.make(sessions_.back().injection(nullptr));
+}
+
+void Version::require(std::string_view session_type, std::string_view method) {
+  requirements_.emplace_back(session_type, method);
+}
+
+const void* Version::settings(std::string_view name, const reflect::Type& type, Erased (*make)()) {
+  auto found = settings_.find({std::string(name), &type});
+  if (found == settings_.end()) {
+    if (name.empty()) {
+      throw Error(Code::internal, R"(name the table: app.handle<gyre::Settings<T>>("name"))");
+    }
+    Erased value = make();
+    document_.read(fmt::format("settings.{}", name), type, value.get());
+    found = settings_.emplace(std::pair(name, &type), std::move(value)).first;
+  }
+  return found->second.get();
+}
+
+const Cmd* const* Version::service_slot(std::string_view name) {
+  const auto found = services_.find(name);
+  return &(found != services_.end() ? found : services_.emplace(name, nullptr).first)->second;
+}
+
+}  // namespace gyre

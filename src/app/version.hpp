@@ -1,0 +1,117 @@
+// One load of the node's modules in one worker, with everything that they have listed.
+// After a swap it stays until nothing of its code is left: no running Cmd or background work, no
+// Session object, and no Pin.
+#pragma once
+
+#include <deque>
+#include <map>
+
+#include <gyre/app/protocols.hpp>
+#include <gyre/reflect/document.hpp>
+
+#include "app/background_work.hpp"
+#include "app/manifest.hpp"
+#include "app/module.hpp"
+#include "app/providers.hpp"
+
+namespace gyre {
+
+class Runtime;
+
+/// A Session type as one version has it.
+struct SessionDefinition {
+  /// Null if it is not listed.
+  const SessionMethod* find_method(std::string_view name) const;
+
+  Injection injection(Session* session) const {
+    return {.version = version, .is_in_session = true, .session = session};
+  }
+
+  Version& version;
+  SessionType type;
+  std::vector<SessionMethod> methods;
+  SessionOptions options;
+  bool can_grow;
+  /// How many objects of this code there are.
+  mutable std::size_t object_count = 0;
+};
+
+Error unlisted_method(std::string_view type, std::string_view method);
+
+/// Ties a context to the version whose code it runs, until this is unlinked or destroyed.
+class Engagement : public Link<Engagement> {
+ public:
+  explicit Engagement(Context& context) : context_(context) {}
+
+ private:
+  friend class Version;
+
+  Context& context_;
+};
+
+class Version {
+ public:
+  /// Runs each module's entry point, and checks that what they ask for is there. Throws one line
+  /// that names the module. `settings` outlives the version.
+  Version(Runtime& runtime, reflect::Document& settings, std::vector<Module> modules);
+  ~Version();
+
+  Runtime& runtime() const { return runtime_; }
+  const std::deque<Cmd>& cmds() const { return cmds_; }
+  const std::map<std::string, OwnProtocol, std::less<>>& protocols() const { return protocols_; }
+  const std::deque<SessionDefinition>& sessions() const { return sessions_; }
+  BackgroundWork& background() { return background_; }
+  Manifest manifest() const;
+
+  void engage(Engagement& engagement) {
+    engagement.context_.inherited().code = &*code_;
+    engagements_.push_back(engagement);
+  }
+  Pin pin() const { return code_; }
+  bool is_in_use() const;
+
+  /// Cancels everything that is still running on its code.
+  void cancel_work();
+
+  // For App and the handles.
+  void add_cmd(Cmd cmd, Erased callable);
+  void add_protocol(std::string_view name, OwnProtocol protocol);
+  void add_session(const SessionType& type, std::vector<SessionMethod> methods,
+                   SessionOptions options);
+  void retire_session(std::string_view type) { retired_sessions_.emplace(type); }
+  void require(std::string_view session_type, std::string_view method);
+  const void* settings(std::string_view name, const reflect::Type& type, Erased (*make)());
+  const Cmd* const* service_slot(std::string_view name);
+  Providers& providers() { return providers_; }
+
+ private:
+  /// Unloads the modules, and says so if one stays mapped.
+  struct Modules {
+    ~Modules();
+    std::vector<Module> all;
+  };
+
+  void install(const Module& module);
+  void bind_named_cmds();
+  void check_requirements();
+  const Cmd* find_cmd(std::string_view protocol, std::string_view route) const;
+
+  // In order of dependence: the modules' code goes last.
+  Modules modules_;
+  Runtime& runtime_;
+  reflect::Document& document_;
+  Pin code_{new detail::Counted};
+  std::vector<Module::Requirement> requirements_;
+  std::set<std::string> retired_sessions_;
+  std::map<std::pair<std::string, const reflect::Type*>, Erased> settings_;
+  Providers providers_;
+  std::map<std::string, const Cmd*, std::less<>> services_;
+  std::vector<Erased> callables_;
+  std::deque<Cmd> cmds_;
+  std::map<std::string, OwnProtocol, std::less<>> protocols_;
+  std::deque<SessionDefinition> sessions_;
+  List<Engagement> engagements_;
+  BackgroundWork background_;
+};
+
+}  // namespace gyre

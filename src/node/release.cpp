@@ -1,0 +1,91 @@
+#include "node/release.hpp"
+
+#include <elf.h>
+#include <fmt/core.h>
+
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+
+#include <gyre/core/error.hpp>
+
+#include "node/memory_file.hpp"
+
+namespace gyre::node {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The linker writes the table of sections last. Null if all is well.
+const char* find_fault(const std::string& path) {
+  std::error_code problem;
+  const std::uintmax_t size = fs::file_size(path, problem);
+  if (problem == std::errc::no_such_file_or_directory) {
+    return "does not exist; build it, or correct the path";
+  }
+  std::ifstream file(path, std::ios::binary);
+  if (problem || !file) {
+    return "is not a file that this user can read";
+  }
+  Elf64_Ehdr header{};
+  file.read(reinterpret_cast<char*>(&header), sizeof header);
+  if (std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
+    return "is not a shared library; name the .so that gyre_add_module builds";
+  }
+  if (!file || header.e_shoff + (std::uint64_t{header.e_shnum} * header.e_shentsize) > size) {
+    return "is cut short; build or copy it again";
+  }
+  return nullptr;
+}
+
+void check_file(const reflect::Document& document, const std::string& file,
+                const std::string& name) {
+  if (const char* fault = find_fault(file)) {
+    throw Error(Code::invalid_argument,
+                fmt::format("{}: the module {} {}", document.where("modules"), name, fault));
+  }
+}
+
+}  // namespace
+
+void check_module_files(const reflect::Document& document, const NodeSettings& settings) {
+  for (const Path& path : settings.modules) {
+    check_file(document, path.text, path.text);
+  }
+}
+
+Release::Release(unsigned its_number, Source its_source, reflect::Document its_document)
+    : number(its_number),
+      source(std::move(its_source)),
+      document(std::move(its_document)),
+      settings(NodeSettings::read(document)),
+      saved(write_memory_file(document.save())) {}
+
+std::string Release::module_copy(const RunFolder& folder, std::size_t index) const {
+  return folder.module_copy(number, index, settings.modules[index].text);
+}
+
+// The copy is checked too, since the file may be in the middle of being written.
+void Release::copy_modules(const RunFolder& folder, const Release* from) const {
+  for (std::size_t index = 0; index < settings.modules.size(); ++index) {
+    const std::string& name = settings.modules[index].text;
+    const std::string original = from != nullptr ? from->module_copy(folder, index) : name;
+    check_file(document, original, name);
+    std::error_code problem;
+    fs::copy_file(original, module_copy(folder, index), problem);
+    if (problem) {
+      throw system_failure(fmt::format("cannot copy {} into {}", name, folder.path()),
+                           problem.value());
+    }
+    check_file(document, module_copy(folder, index), name);
+  }
+}
+
+void Release::remove_modules(const RunFolder& folder) const {
+  for (std::size_t index = 0; index < settings.modules.size(); ++index) {
+    std::error_code ignored;
+    fs::remove(module_copy(folder, index), ignored);
+  }
+}
+
+}  // namespace gyre::node

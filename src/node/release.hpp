@@ -1,0 +1,42 @@
+// One numbered version of the service: its settings, and private copies of its modules. A worker
+// that starts gets exactly these, whatever has become of the files.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "app/manifest.hpp"
+#include "node/node_settings.hpp"
+#include "node/run_folder.hpp"
+
+namespace gyre::node {
+
+/// Where settings come from.
+struct Source {
+  std::string file;
+  std::vector<reflect::Override> overrides;
+};
+
+struct Release {
+  /// Checks the settings, but copies nothing yet. Throws one line.
+  Release(unsigned its_number, Source its_source, reflect::Document its_document);
+
+  /// From the files that the settings name, or from another release's copies. Throws one line if
+  /// one is missing or is not whole.
+  void copy_modules(const RunFolder& folder, const Release* from = nullptr) const;
+  void remove_modules(const RunFolder& folder) const;
+  std::string module_copy(const RunFolder& folder, std::size_t index) const;
+
+  unsigned number;
+  Source source;
+  reflect::Document document;
+  NodeSettings settings;
+  /// The document, for workers.
+  Descriptor saved;
+  Manifest manifest;
+};
+
+/// Throws if one is missing, or is cut short, which would crash the loader.
+void check_module_files(const reflect::Document& document, const NodeSettings& settings);
+
+}  // namespace gyre::node

@@ -1,0 +1,42 @@
+// What a master passes to the binary that it re-executes. Numbers that are descriptors stay open
+// across the exec.
+#pragma once
+
+#include <array>
+
+#include "node/certificates.hpp"
+#include "node/dispatcher.hpp"
+#include "node/release.hpp"
+
+namespace gyre::node {
+
+inline const std::string own_program = "/proc/self/exe";
+
+struct Succession {
+  struct OfCrew {
+    TlsBundle tls;
+    std::array<int, 2> drained;
+    std::array<int, 2> closed;
+    SlotTable table;
+    Dispatcher::Saved dispatcher;
+    std::vector<Child::Saved> children = {};
+  };
+
+  /// Replaces this process with `program`, as `gyre resume`. It returns only by throwing.
+  [[noreturn]] void execute(const std::string& program) const;
+  static Succession read(const Descriptor& file);
+
+  OfCrew crew;
+  int folder;
+  /// The connection of the `gyre upgrade` that is waiting for an answer.
+  int client;
+  std::int64_t uptime_seconds;
+  unsigned release;
+  Source source;
+  std::string document;
+  Manifest manifest;
+  ShapeHistory history;
+  std::vector<std::string> changes;
+};
+
+}  // namespace gyre::node

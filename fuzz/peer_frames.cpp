@@ -12,6 +12,12 @@ std::string rewrite(const node::PeerFrame& frame) {
     node::write_hello(out);
   } else if (frame.kind == Kind::call) {
     node::write_call(out, frame.id, frame.call);
+  } else if (frame.kind == Kind::moved) {
+    node::write_moved(out, frame.id, frame.call);
+  } else if (frame.kind == Kind::standing) {
+    node::write_standing(out, frame.standing());
+  } else if (frame.kind == Kind::sessions) {
+    node::write_sessions(out, frame.id, frame.payload);
   } else if (frame.kind == Kind::cancel) {
     node::write_cancel(out, frame.id);
   } else {

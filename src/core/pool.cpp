@@ -12,7 +12,7 @@ namespace {
 // Sizes are rounded up to a multiple of 64 bytes as far as 1 KiB, and to a power of two above.
 constexpr std::size_t small_step = 64;
 constexpr std::size_t small_limit = 1024;
-constexpr std::size_t large_limit = std::size_t{128} * 1024;
+constexpr std::size_t large_limit = std::size_t{1024} * 1024;
 constexpr std::size_t small_classes = small_limit / small_step;
 constexpr std::size_t class_count = small_classes + std::bit_width(large_limit / small_limit) - 1;
 constexpr std::size_t bytes_kept_per_class = std::size_t{2} * 1024 * 1024;

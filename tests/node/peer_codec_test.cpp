@@ -68,7 +68,7 @@ TEST(PeerCodec, RefusesAnotherVersion) {
 // XXH3 of no bytes is 0x2d06800538d394c2, by its specification's test vectors.
 TEST(Slots, AreTheTopBitsOfXxh3AndAreSharedOutEvenly) {
   EXPECT_EQ(slot_of(""), 0x2d06);
-  const SlotTable table(3);
+  const auto table = SlotTable::dealt_to(3);
   std::array<int, 3> counts{};
   for (int key = 0; key < 30'000; ++key) {
     ++counts.at(table.owner_of(slot_of(std::to_string(key))));

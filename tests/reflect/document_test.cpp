@@ -19,7 +19,13 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::Not;
 using ::testing::StartsWith;
-using Overrides = std::vector<std::string>;
+struct Overrides : std::vector<Override> {
+  Overrides(std::initializer_list<std::string> assignments) {
+    for (const std::string& assignment : assignments) {
+      push_back({assignment});
+    }
+  }
+};
 
 struct Service {
   struct Log {

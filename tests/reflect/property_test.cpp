@@ -126,7 +126,7 @@ TEST_F(Property, MutatedSettingsAreReadOrRefused) {
   for (int round = 0; round < rounds; ++round) {
     expect_success_or_clean_refusal([&] {
       const bool is_even = round % 2 == 0;
-      const std::string overrides[] = {is_even ? assignment : mutate(assignment)};
+      const Override overrides[] = {{is_even ? assignment : mutate(assignment)}};
       Document document = Document::restore(
           Document::parse(is_even ? mutate(text) : text, "gyre.toml", overrides).save());
       Mixture mixture{};

@@ -1,11 +1,10 @@
 #include "support/node_test.hpp"
 
 #include <fmt/core.h>
+#include <sys/socket.h>
 
 #include <csignal>
 #include <deque>
-
-#include <gyre/reflect/json.hpp>
 
 namespace gyre::testing {
 
@@ -49,6 +48,12 @@ Finished NodeTest::gyre(const std::string& name, const Settings& settings,
   return {status, process.output()};
 }
 
+std::string NodeTest::succeed(const std::string& name, const Settings& settings) const {
+  Finished finished = gyre(name, settings);
+  EXPECT_EQ(finished.status, 0) << finished.output;
+  return std::move(finished.output);
+}
+
 void NodeTest::start(const Settings& settings, const std::function<void()>& prepare) {
   master.emplace(command("run", settings), prepare);
   wait_until([&] {
@@ -63,8 +68,9 @@ void NodeTest::start(const Settings& settings, const std::function<void()>& prep
 
 std::optional<node::Status> NodeTest::try_status() const {
   const auto run_folder = node::RunFolder::find(folder.path("state"));
-  const auto answer = run_folder ? node::ask_master(*run_folder, "status") : std::nullopt;
-  return answer ? std::optional(from_json<node::Status>(*answer)) : std::nullopt;
+  const auto answer =
+      run_folder ? node::ask_master(*run_folder, {node::Request::Verb::status}) : std::nullopt;
+  return answer ? answer->status : std::nullopt;
 }
 
 void NodeTest::wait_for_log(std::string_view text) const {
@@ -76,6 +82,31 @@ void NodeTest::wait_for_replacement(unsigned index, pid_t old) const {
     const node::Status::Worker worker = status().workers.at(index);
     return worker.pid != old && worker.state == node::Child::State::serving;
   });
+}
+
+Client NodeTest::connect_from(const std::string& host) const {
+  Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const auto source = net::Address::parse(host + ":0");
+  check_system_call(bind(socket.number(), source.native(), source.native_size()), "bind");
+  check_system_call(::connect(socket.number(), address.native(), address.native_size()), "connect");
+  return {std::move(socket), {}};
+}
+
+void NodeTest::expect_one_owner_for_each_key() const {
+  std::deque<Client> clients;
+  for (const node::Status::Worker& worker : status().workers) {
+    clients.push_back(connect_to_worker(worker.pid));
+  }
+  for (int key = 0; key < 40; ++key) {
+    const std::string path = fmt::format("/hits/{}", key);
+    for (Client& writer : clients) {
+      const Reply counted = writer.ask("POST", path);
+      ASSERT_EQ(counted.status, 200) << counted.body;
+      for (Client& reader : clients) {
+        ASSERT_EQ(reader.get(path).body, counted.body);
+      }
+    }
+  }
 }
 
 Client NodeTest::connect_to_worker(pid_t worker) const {

@@ -31,6 +31,9 @@ class NodeTest : public ::testing::Test {
   Finished gyre(const std::string& name, const Settings& settings = {},
                 const std::function<void()>& prepare = {}) const;
 
+  /// Fails the test unless the command succeeds. Returns its output.
+  std::string succeed(const std::string& name, const Settings& settings = {}) const;
+
   /// Runs the node, and waits until it serves.
   void start(const Settings& settings = {}, const std::function<void()>& prepare = {});
 
@@ -41,9 +44,12 @@ class NodeTest : public ::testing::Test {
   void wait_for_replacement(unsigned index, pid_t old) const;
 
   Client connect() const { return Client(address); }
+  Client connect_from(const std::string& host) const;
   Reply get(std::string_view target) const { return connect().get(target); }
   /// For the benchmark's service: a connection that this worker holds.
   Client connect_to_worker(pid_t worker) const;
+  /// For the benchmark's service: whichever worker is asked, a key has one count.
+  void expect_one_owner_for_each_key() const;
 
   TemporaryFolder folder;
   std::string file;

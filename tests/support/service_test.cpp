@@ -7,27 +7,40 @@
 
 namespace gyre::testing {
 
+namespace {
+
+node::Worker::Loader loader_of(void (*module)(App&)) {
+  return [module](const node::NodeSettings&) {
+    std::vector<Module> modules;
+    modules.emplace_back(module, "test");
+    return modules;
+  };
+}
+
+}  // namespace
+
 struct ServiceTest::Service {
   Service(Loop& loop, void (*module)(App&), std::string_view text, unsigned count)
       : document(reflect::Document::parse(
             text, state.path("gyre.toml"),
-            std::array<std::string, 2>{"modules=linked", "workers=" + std::to_string(count)})) {
+            std::array<reflect::Override, 2>{
+                {{"modules=linked"}, {"workers=" + std::to_string(count)}}})) {
     const std::vector<node::Listener> listeners = settings.listeners();
     const auto tls = node::TlsBundle::read(listeners);
     for (unsigned index = 0; index < count; ++index) {
-      std::vector<Module> modules;
-      modules.emplace_back(module, "test");
       workers.push_back(std::make_unique<node::Worker>(
-          loop, node::Worker::Setup{document, settings, std::move(modules), tls, index}));
-      workers.back()->join(folder, node::SlotTable(count));
-    }
-    for (const auto& worker : workers) {
-      worker->start();
+          loop, node::Worker::Setup{1, copy_of_document(), loader_of(module), tls, index}));
+      workers.back()->join(folder, node::SlotTable::dealt_to(count), index);
     }
     for (const node::Listener& listener : listeners) {
       open(loop, listener);
     }
+    for (const auto& worker : workers) {
+      worker->start();
+    }
   }
+
+  reflect::Document copy_of_document() const { return reflect::Document::restore(document.save()); }
 
   void open(Loop& loop, const node::Listener& listener) {
     const std::size_t index = addresses.size();
@@ -36,7 +49,7 @@ struct ServiceTest::Service {
                            listener.udp ? net::Delivery::datagrams : net::Delivery::stream);
     addresses.push_back(net::Address::local_of(socket.number()));
     const auto serve = [this, index](Descriptor each) {
-      workers[0]->serve(index, std::move(each));
+      workers[0]->serve({index}, std::move(each));
     };
     if (listener.udp) {
       serve(std::move(socket));
@@ -61,6 +74,16 @@ void ServiceTest::start(void (*module)(App&), std::string_view settings, unsigne
   service_ = std::make_unique<Service>(loop, module, settings, workers);
 }
 
+void ServiceTest::swap_to(void (*module)(App&)) {
+  const unsigned number = worker().version_number() + 1;
+  for (const auto& each : service_->workers) {
+    each->prepare(number, service_->copy_of_document(), loader_of(module));
+  }
+  for (const auto& each : service_->workers) {
+    each->commit(number);
+  }
+}
+
 std::string ServiceTest::refusal_of(void (*module)(App&), std::string_view settings) {
   return error_from([&] { start(module, settings); }).message();
 }
@@ -74,7 +97,7 @@ Client ServiceTest::connect(int receive_buffer) {
 }
 
 std::string ServiceTest::key_on(unsigned index, unsigned nth) const {
-  const node::SlotTable slots(static_cast<unsigned>(service_->workers.size()));
+  const auto slots = node::SlotTable::dealt_to(static_cast<unsigned>(service_->workers.size()));
   for (int number = 0;; ++number) {
     std::string key = "key" + std::to_string(number);
     if (slots.owner_of(slot_of(key)) == index && nth-- == 0) {
@@ -91,8 +114,8 @@ void ServiceTest::destroy_worker(unsigned index) {
   service_->workers.at(index).reset();
 }
 
-Runtime& ServiceTest::runtime(unsigned index) {
-  return worker(index).runtime();
+App ServiceTest::app(unsigned index) {
+  return App(worker(index).version());
 }
 
 std::size_t ServiceTest::connection_count() {

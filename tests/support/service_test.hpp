@@ -24,6 +24,9 @@ class ServiceTest : public LoopTest {
   /// Loads the module, with the text of a gyre.toml. Clients reach worker 0.
   void start(void (*module)(App&), std::string_view settings = "", unsigned workers = 1);
 
+  /// Makes this module the next version in every worker. Throws if it is refused.
+  void swap_to(void (*module)(App&));
+
   /// The message with which the module is refused.
   std::string refusal_of(void (*module)(App&), std::string_view settings = "");
 
@@ -35,7 +38,7 @@ class ServiceTest : public LoopTest {
   /// A handle as a Cmd of that worker would have it.
   template <class Handle>
   Handle handle(unsigned index = 0) {
-    return App(runtime(index)).handle<Handle>();
+    return app(index).handle<Handle>();
   }
 
   /// The nth key that the worker owns.
@@ -49,7 +52,7 @@ class ServiceTest : public LoopTest {
  private:
   struct Service;
 
-  Runtime& runtime(unsigned index);
+  App app(unsigned index);
 
   std::unique_ptr<Service> service_;
 };

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Installs Gyre, and builds the tutorial's project against the installed copy, after moving it.
+# Then it does the same with a project from `gyre new`.
 set -euo pipefail
 source_folder=$1
 build_folder=$2
@@ -15,6 +16,32 @@ cmake --build "$scratch/carts"
 "$scratch/gyre/bin/gyre" check "$scratch/carts/gyre.toml" | grep -F 'POST /carts/{user}'
 exported=$(llvm-nm-19 --dynamic --defined-only --just-symbol-name "$scratch/carts/carts.so")
 [[ $exported == gyre_module ]]
+
+# A new project passes its own test, and `gyre dev` serves an edit, but not a mistake.
+cd "$scratch"
+gyre/bin/gyre new guests
+cd guests
+../gyre/bin/gyre dev --set listen="unix:$scratch/http" 2>"$scratch/log" &
+trap 'kill $!; wait $!; cat "$scratch/log"; rm -rf "$scratch"' EXIT
+
+eventually() {
+  for _ in {1..600}; do
+    "$@" && return
+    sleep 0.1
+  done
+  return 1
+}
+answers() {
+  curl --silent --noproxy '*' --unix-socket "$scratch/http" http://localhost/hello/Ann | grep -E "$1"
+}
+
+eventually answers 'Hello, Ann'
+ctest --test-dir build --no-tests=error --output-on-failure
+sed -i 's/"Hello, "/mistake/' guests.cpp
+eventually grep "undeclared identifier 'mistake'" "$scratch/log"
+answers '"Hello, Ann","visits":2'
+sed -i 's/mistake/"Welcome, "/' guests.cpp
+eventually answers '"Welcome, Ann","visits":([3-9]|[0-9]{2})'
 
 if command -v g++-12; then
   refusal=$("${configure[@]}" -B "$scratch/old" -DCMAKE_CXX_COMPILER=g++-12 2>&1) && exit 1

@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 
 #include <csignal>
 #include <deque>
@@ -16,15 +15,6 @@ namespace {
 
 class Listeners : public NodeTest {
  protected:
-  Client connect_from(const std::string& host) const {
-    Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-    const auto source = net::Address::parse(host + ":0");
-    check_system_call(bind(socket.number(), source.native(), source.native_size()), "bind");
-    check_system_call(::connect(socket.number(), address.native(), address.native_size()),
-                      "connect");
-    return {std::move(socket), {}};
-  }
-
   /// Fills the node, and checks that one more client is served when one leaves, and no sooner.
   void expect_cap_of(std::size_t cap) const {
     std::deque<Client> clients;

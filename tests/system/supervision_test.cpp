@@ -15,7 +15,7 @@ class Supervision : public NodeTest {
  protected:
   static std::string hits_on(unsigned worker) {
     int key = 0;
-    while (node::SlotTable(2).owner_of(slot_of(std::to_string(key))) != worker) {
+    while (node::SlotTable::dealt_to(2).owner_of(slot_of(std::to_string(key))) != worker) {
       ++key;
     }
     return fmt::format("/hits/{}", key);

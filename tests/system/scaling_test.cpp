@@ -1,0 +1,93 @@
+#include <fmt/core.h>
+
+#include <csignal>
+#include <random>
+
+#include "app/slot.hpp"
+#include "support/node_test.hpp"
+#include "support/traffic.hpp"
+
+namespace gyre::testing {
+namespace {
+
+class Scaling : public NodeTest {
+ protected:
+  std::vector<std::string> scale_command(unsigned count) const {
+    return {built("bin/gyre"), "scale", std::to_string(count), file};
+  }
+
+  void scale_to(unsigned count) const {
+    Process scale(scale_command(count));
+    ASSERT_EQ(scale.wait(), 0) << scale.output();
+    const auto workers = status().workers;
+    ASSERT_EQ(workers.size(), count);
+    for (const auto& worker : workers) {
+      EXPECT_NEAR(worker.slots, static_cast<double>(slot_count) / count, 64);
+    }
+  }
+};
+
+TEST_F(Scaling, LosesNoConnectionOrCount) {
+  start();
+  const Traffic traffic(address);
+  for (const unsigned count : {6U, 1U, 2U}) {
+    scale_to(count);
+    traffic.wait_for_round();
+  }
+  expect_one_owner_for_each_key();
+}
+
+TEST_F(Scaling, RefusesAnImpossibleCount) {
+  start();
+  for (const unsigned count : {0U, 1025U}) {
+    Process scale(scale_command(count));
+    EXPECT_EQ(scale.wait(), 1);
+    EXPECT_THAT(scale.output(), HasSubstr("from 1 to 1024 workers"));
+  }
+}
+
+TEST_F(Scaling, LeavesOneOwnerWhicheverWorkerDiesMeanwhile) {
+  start({"workers=3"});
+  std::mt19937 random(4);
+  for (unsigned round = 0; round < 6; ++round) {
+    expect_one_owner_for_each_key();
+    // Slots go from worker 2 to the others. A paused victim holds a move at its own stage.
+    const pid_t victim = worker_pid(round % 3);
+    if (round < 3) {
+      pause_process(victim);
+    }
+    Process scale(scale_command(2));
+    std::this_thread::sleep_for(round < 3 ? 300ms : Duration(random() % 100));
+    kill(victim, SIGKILL);
+    scale.wait();
+    wait_until([&] {
+      return std::ranges::all_of(status().workers, [&](const auto& worker) {
+        return worker.pid != victim && worker.state == node::Child::State::serving;
+      });
+    });
+    expect_one_owner_for_each_key();
+    scale_to(3);
+  }
+}
+
+TEST_F(Scaling, AnUpgradeReplacesEveryProcessImageAndLosesNothing) {
+  start();
+  const Traffic traffic(address);
+  // Beside the original, where it finds the library.
+  const std::string copy = built(fmt::format("bin/gyre-{}", master->pid()));
+  std::filesystem::copy_file(built("bin/gyre"), copy);
+  Process upgrade({copy, "upgrade", file});
+  EXPECT_EQ(upgrade.wait(), 0) << upgrade.output();
+  EXPECT_EQ(status().workers.size(), 2U);
+  for (const pid_t process : {master->pid(), worker_pid(0), worker_pid(1)}) {
+    EXPECT_EQ(std::filesystem::read_symlink(fmt::format("/proc/{}/exe", process)), copy);
+  }
+  std::filesystem::remove(copy);
+  traffic.wait_for_round();
+  succeed("reload", {"modules=" + built("bench/service-next.so")});
+  EXPECT_EQ(get("/version").body, "2");
+  traffic.wait_for_round();
+}
+
+}  // namespace
+}  // namespace gyre::testing

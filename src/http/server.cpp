@@ -61,10 +61,12 @@ void Server::on_shutdown(net::Connection& connection) {
 }
 
 void Server::on_timeout(net::Connection& connection) {
-  if (connection.should_move() && connection.can_leave()) {
+  if (!connection.should_move()) {
+    connection.close();
+  } else if (connection.can_leave()) {
     connection.move_to(std::nullopt);
   } else {
-    connection.close();
+    connection.set_timeout(Duration(1));
   }
 }
 

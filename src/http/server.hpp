@@ -47,6 +47,9 @@ class Server final : public Binding, public net::Protocol {
   std::size_t on_input(net::Connection& connection, std::span<char> bytes) override;
   void on_shutdown(net::Connection& connection) override;
   void on_timeout(net::Connection& connection) override;
+  bool is_punctual(const net::Connection& connection) const override {
+    return connection.should_move();
+  }
   void renew_date();
 
   Loop& loop_;

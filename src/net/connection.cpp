@@ -58,7 +58,7 @@ void Connection::linger() {
 void Connection::on_timer() {
   if (expiry_ > loop().now()) {
     loop().set_timer(*this, expiry_);
-  } else if (!is_waiting_on_reader() && is_open()) {
+  } else if ((protocol_->is_punctual(*this) || !is_waiting_on_reader()) && is_open()) {
     protocol_->on_timeout(*this);
   }
 }

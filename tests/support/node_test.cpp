@@ -99,6 +99,10 @@ void NodeTest::expect_one_owner_for_each_key() const {
   }
   for (int key = 0; key < 40; ++key) {
     const std::string path = fmt::format("/hits/{}", key);
+    // A dead worker's ring keeps its links open for a moment, in which calls on them fail.
+    for (Client& client : clients) {
+      wait_until([&] { return client.get(path).status == 200; });
+    }
     for (Client& writer : clients) {
       const Reply counted = writer.ask("POST", path);
       ASSERT_EQ(counted.status, 200) << counted.body;

@@ -29,6 +29,9 @@ class Protocol {
   /// The timeout has passed, and the peer has taken all output. Set another, or close.
   virtual void on_timeout(Connection& connection);
 
+  /// Whether the timeout should come even if the peer has yet to take some output.
+  virtual bool is_punctual(const Connection& /*connection*/) const { return false; }
+
   /// The server is stopping. Close as soon as nothing would be lost.
   virtual void on_shutdown(Connection& connection);
 

@@ -25,6 +25,7 @@ class Row:
     contenders: dict[str, Measure]  # the others are shown as multiples of the first
     targets: tuple[Target, ...]
     connections: int | None = None  # its place in a series, which is plotted
+    is_long: bool = False  # and so has one round
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,8 @@ class Result:
 
 def run_row(row: Row, settings: Settings) -> Result:
     result = Result(row, {name: [] for name in row.contenders}, set())
-    for number in range(1, settings.rounds + 1):
+    rounds = 1 if row.is_long else settings.rounds
+    for number in range(1, rounds + 1):
         # Turning the order round each time gives no contender the benefit of a steady drift.
         for name in list(result.samples)[:: 1 if number % 2 else -1]:
             try:
@@ -64,5 +66,5 @@ def run_row(row: Row, settings: Settings) -> Result:
                 del result.samples[name]
                 result.failed.add(name)
                 progress = f"FAILED: {error}"
-            print(f"{row.name} {number}/{settings.rounds}, {name}: {progress}", file=sys.stderr)
+            print(f"{row.name} {number}/{rounds}, {name}: {progress}", file=sys.stderr)
     return result

@@ -1,5 +1,6 @@
 """The benchmark's rows: who is measured, under what load, and what Gyre has to reach."""
 
+from .changing import moving, swapping
 from .contest import Row, Target
 from .measures import Traffic, beside_heavy, compile_time, idle_memory, many_idle, transfer
 from .servers import (
@@ -7,6 +8,7 @@ from .servers import (
 )
 
 CPU = "µs CPU/request"
+SESSION_COUNTS = (10_000, 1_000_000)
 
 KEEP_ALIVE = Traffic(("--connections=256",), rate=30_000)
 PIPELINED = Traffic(("--connections=256", "--depth=16"), rate=64_000)
@@ -128,6 +130,22 @@ ROWS = (
         "ms CPU",
         {"nginx": transfer(nginx_downloading), "Gyre": transfer(gyre())},
         (),
+    ),
+    Row(
+        "swap",
+        "200 swaps under load, 2 workers",
+        "ms longest pause",
+        {f"{keys:,} Sessions": swapping(gyre(workers=2), keys) for keys in SESSION_COUNTS},
+        tuple(Target(f"{keys:,} Sessions", 5) for keys in SESSION_COUNTS),
+        is_long=True,
+    ),
+    Row(
+        "move",
+        "Scaling 2 → 6 → 1 and an upgrade, under load",
+        "s",
+        {f"{keys:,} Sessions": moving(gyre(workers=2), keys) for keys in SESSION_COUNTS},
+        (),
+        is_long=True,
     ),
     # After the rows that a kernel still clearing up 10,000 processes would disturb most.
     *map(waiting, (100, 1_000, 10_000)),

@@ -22,6 +22,7 @@ SECONDS_TO_TIDY = 15
 class Running:
     pid: int
     address: str
+    folder: Path
 
 
 def free_port() -> int:
@@ -61,7 +62,7 @@ def serving(server: Server, settings: Settings, tls: bool = False) -> Iterator[R
             try:
                 await_answer(process, site)
                 size = len(family_of(process.pid))
-                yield Running(process.pid, site.address)
+                yield Running(process.pid, site.address, site.folder)
                 # Ending thousands of processes would otherwise disturb the next sample.
                 await_tidying(process.pid, size)
             except BenchError as error:

@@ -88,6 +88,10 @@ void ShapeHistory::check_type(const std::string& type, const Manifest::Versions&
 }
 
 void ShapeHistory::record(const Manifest& manifest) {
+  std::erase_if(saved_.entries, [&](const Entry& entry) {
+    return manifest.retired_sessions.contains(entry.type) &&
+           !manifest.sessions.contains(entry.type);
+  });
   for (const auto& [type, versions] : manifest.sessions) {
     const Entry entry{type, versions.rbegin()->first, versions.rbegin()->second};
     if (std::ranges::find(saved_.entries, entry) == saved_.entries.end()) {

@@ -272,6 +272,12 @@ void Session::cancel_interleaved() {
   }
 }
 
+void Session::retire() {
+  is_ending_ = true;
+  cancel_interleaved();
+  schedule();
+}
+
 void Session::on_timer() {
   Loop& loop = kind_.host().loop();
   const Duration idle = kind_.options().idle;
@@ -314,7 +320,7 @@ void Session::set_timer(const std::string& name, std::string_view method, const 
              repeats ? delay : Duration::zero()});
 }
 
-void Session::add_alarm(AlarmSetting setting) {
+void Session::add_alarm(AlarmSetting&& setting) {
   if (!alarms_) {
     alarms_ = std::make_unique<std::map<std::string, SessionAlarm>>();
   }

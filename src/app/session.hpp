@@ -57,6 +57,8 @@ class Session final : private Task, private Timer {
   /// Puts the state away as JSON, if an old version's code has it open and is not running.
   void leave_old_code();
   void cancel_interleaved();
+  /// Ends it with no hook, as soon as no method is running.
+  void retire();
 
   /// Nothing if it has no state. It must have no job.
   std::optional<PackedSession> pack() const;
@@ -82,7 +84,7 @@ class Session final : private Task, private Timer {
   void start_idle_hook();
   void finish_first(Outcome outcome);
   void after_method(const SessionMethod& method);
-  void add_alarm(AlarmSetting setting);
+  void add_alarm(AlarmSetting&& setting);
   void end();
 
   SessionKind& kind_;

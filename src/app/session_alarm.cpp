@@ -35,6 +35,9 @@ void SessionAlarm::on_timer() {
   SessionHost& host = session_.kind().host();
   if (!host.is_open(session_.slot())) {
     host.loop().set_timer(*this, Session::wait_during_move);
+  } else if (session_.kind().definition() == nullptr) {
+    // A rollback has taken its type away, and the next version may bring it back.
+    host.loop().set_timer(*this, Duration(std::chrono::seconds(1)));
   } else if (!host.is_closing()) {
     SessionJob* job =
         session_.enqueue({.method = setting_.method, .arguments = setting_.arguments});
@@ -44,12 +47,18 @@ void SessionAlarm::on_timer() {
 }
 
 void SessionAlarm::on_outcome(Outcome outcome) {
+  SessionHost& host = session_.kind().host();
+  Loop& loop = host.loop();
+  if (outcome.code == Code::cancelled && !host.is_open(session_.slot())) {
+    // A move has cut it short, and there is no caller to try again.
+    loop.set_timer(*this, Session::wait_during_move);
+    return;
+  }
   log_unattended_failure(session_, setting_.method, outcome);
   if (setting_.period == Duration::zero()) {
     session_.cancel_timer(std::string(setting_.name));
     return;
   }
-  Loop& loop = session_.kind().host().loop();
   const auto missed = std::chrono::floor<Duration>(loop.read_clock() - due()) / setting_.period;
   loop.set_timer(*this, later(due(), setting_.period * (missed + 1)));
 }

@@ -40,22 +40,36 @@ void SessionHost::for_each_in(Bucket bucket, const std::function<void(Session&)>
 }
 
 void SessionHost::adopt(const Version& version) {
+  // This version may host a type that the last one retired.
+  while (left_to_sweep_ > 0 && !retired_.empty() && retired_ != version.retired_sessions()) {
+    sweep_next();
+  }
+  retired_ = version.retired_sessions();
   for (const auto& kind : kinds_) {
     kind->define(nullptr);
   }
   for (const SessionDefinition& definition : version.sessions()) {
     kind_for(definition.type.name).define(&definition);
+    retired_.erase(std::string(definition.type.name));
   }
   left_to_sweep_ = bucket_count;
   loop_.post_next_turn(*this);
 }
 
+void SessionHost::sweep_next() {
+  for (const auto& kind : kinds_) {
+    const auto visit =
+        retired_.contains(kind->name()) ? &Session::retire : &Session::leave_old_code;
+    kind->for_each_in(next_to_sweep_, std::mem_fn(visit));
+  }
+  next_to_sweep_ = (next_to_sweep_ + 1) % bucket_count;
+  --left_to_sweep_;
+}
+
 void SessionHost::on_turn() {
   const TimePoint end = loop_.read_clock() + std::chrono::microseconds(250);
   while (left_to_sweep_ > 0 && loop_.read_clock() < end) {
-    for_each_in(next_to_sweep_, &Session::leave_old_code);
-    next_to_sweep_ = (next_to_sweep_ + 1) % bucket_count;
-    --left_to_sweep_;
+    sweep_next();
   }
   if (left_to_sweep_ > 0) {
     loop_.post_next_turn(*this);
@@ -135,9 +149,10 @@ void SessionHost::unpack(Buffer& records) {
     reflect::read_state(reflect::type_of<PackedSession>(), &packed,
                         records.view().substr(sizeof size, size));
     records.consume(sizeof size + size);
-    const Slot slot = slot_of(packed.key);
-    Session& session = kind_for(packed.type).add(packed.key, slot);
-    session.unpack(std::move(packed));
+    if (!retired_.contains(packed.type)) {
+      Session& session = kind_for(packed.type).add(packed.key, slot_of(packed.key));
+      session.unpack(std::move(packed));
+    }
   }
 }
 

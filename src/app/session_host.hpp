@@ -4,6 +4,7 @@
 
 #include <functional>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include <gyre/core/task.hpp>
@@ -77,12 +78,14 @@ class SessionHost : private Task {
   SessionKind& kind_for(std::string_view type);
   void set_state(Buckets buckets, State state);
   void for_each_in(Bucket bucket, const std::function<void(Session&)>& visit);
+  void sweep_next();
   void on_turn() override;
 
   Loop& loop_;
   std::size_t memory_limit_ = SIZE_MAX;
   std::size_t memory_ = 0;
   bool is_closing_ = false;
+  std::set<std::string> retired_;
   Bucket next_to_sweep_ = 0;
   unsigned left_to_sweep_ = 0;
   std::array<BucketState, bucket_count> buckets_;

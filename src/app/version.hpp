@@ -78,6 +78,7 @@ class Version {
   void add_protocol(std::string_view name, OwnProtocol protocol);
   void add_session(const SessionType& type, std::vector<SessionMethod> methods,
                    SessionOptions options);
+  const std::set<std::string>& retired_sessions() const { return retired_sessions_; }
   void retire_session(std::string_view type) { retired_sessions_.emplace(type); }
   void require(std::string_view session_type, std::string_view method);
   const void* settings(std::string_view name, const reflect::Type& type, Erased (*make)());

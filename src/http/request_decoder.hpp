@@ -1,5 +1,6 @@
 // Turns a client's bytes into requests: a head, then the pieces of its body, with the chunked
-// framing taken off. It copies nothing. The result does not depend on how the bytes are split.
+// framing taken off. It copies nothing. How the bytes are split changes only when, and with which
+// status, a bad request is refused.
 #pragma once
 
 #include <gyre/net/codec.hpp>

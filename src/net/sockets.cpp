@@ -51,9 +51,9 @@ Descriptor open_socket(const Address& address, Delivery delivery) {
 
 void remove_if_stale(const Address& address, Delivery delivery) {
   struct stat file{};
-  if (lstat(address.host().c_str(), &file) == 0 && S_ISSOCK(file.st_mode) &&
-      connect(open_socket(address, delivery).number(), address.native(), address.native_size()) <
-          0 &&
+  const Descriptor probe = open_socket(address, delivery);
+  if (probe.number() >= 0 && lstat(address.host().c_str(), &file) == 0 && S_ISSOCK(file.st_mode) &&
+      connect(probe.number(), address.native(), address.native_size()) < 0 &&
       errno == ECONNREFUSED) {
     unlink(address.host().c_str());
   }

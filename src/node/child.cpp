@@ -82,6 +82,7 @@ void Child::spawn(const std::string& program, const Launch& launch,
   pid_ = spawn_worker(program, theirs.number(), index_);
   state_ = State::starting;
   ++spawn_count_;
+  is_inherited_ = false;
   silent_periods_ = 0;
   open_channel(std::move(ours));
 }
@@ -98,6 +99,7 @@ Child::Saved Child::save() const {
 
 void Child::restore(Saved saved) {
   pid_ = saved.pid;
+  is_inherited_ = true;
   spawn_count_ = saved.spawn_count;
   ready_ = std::move(saved.ready);
   report_ = saved.report;

@@ -97,6 +97,8 @@ class Child : private Timer {
   void restore(Saved saved);
   bool is_at_rest() const { return state_ == State::serving && channel_->has_sent_all(); }
 
+  /// Whether its process is of the binary that an upgrade has replaced.
+  bool is_inherited() const { return is_inherited_; }
   unsigned index() const { return index_; }
   WorkerId id() const { return id_; }
   pid_t pid() const { return pid_; }
@@ -129,6 +131,7 @@ class Child : private Timer {
   Report report_;
   std::uint64_t last_serial_ = 0;
   bool owes_answer_ = false;
+  bool is_inherited_ = false;
   std::optional<Answer> answer_;
   std::uint64_t passed_ = 0;
   ClientCounts clients_;

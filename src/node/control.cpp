@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cerrno>
+#include <thread>
 
 #include <gyre/core/error.hpp>
 #include <gyre/reflect/json.hpp>
@@ -21,8 +22,12 @@ std::string encode(const Reply& reply) {
   return std::string(json.view());
 }
 
-std::optional<Reply> ask_master(const RunFolder& folder, const Request& request) {
+namespace {
+
+// Nothing if no master has taken the request.
+std::optional<Reply> try_asking(const RunFolder& folder, const Request& request, bool& has_socket) {
   const Descriptor socket = net::start_connecting(folder.control_socket());
+  has_socket = socket || errno != ENOENT;
   if (!socket && (errno == ENOENT || errno == ECONNREFUSED)) {
     return std::nullopt;
   }
@@ -54,6 +59,21 @@ std::optional<Reply> ask_master(const RunFolder& folder, const Request& request)
   Reply reply;
   reflect::read_state(reflect::type_of<Reply>(), &reply, answer);
   return reply;
+}
+
+}  // namespace
+
+// A socket with no listener is a dead master's, or, for a moment, that of one that is being
+// upgraded.
+std::optional<Reply> ask_master(const RunFolder& folder, const Request& request) {
+  bool has_socket = true;
+  for (int tries = 0; has_socket && tries < 50; ++tries) {
+    if (std::optional<Reply> reply = try_asking(folder, request, has_socket)) {
+      return reply;
+    }
+    std::this_thread::sleep_for(Duration(has_socket ? 10 : 0));
+  }
+  return std::nullopt;
 }
 
 }  // namespace gyre::node

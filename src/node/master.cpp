@@ -84,6 +84,7 @@ Master::~Master() {
 }
 
 void Master::run(std::function<Step<>()> companion) {
+  has_companion_ = companion != nullptr;
   controlling_.adopt(net::serve(control_, std::bind_front(&Master::attend, this)));
   changes_.adopt(start(std::move(companion)));
   changes_.adopt(sleep(forever));
@@ -212,6 +213,9 @@ Step<> Master::roll_back_unasked(std::string reason) {
 
 // Returns only by throwing, and then nothing has changed.
 Step<> Master::upgrade(Request request, net::Socket& client) {
+  if (has_companion_) {
+    throw Error(Code::conflict, "gyre dev cannot be upgraded; start it again");
+  }
   Lines changes;
   const Release next = co_await swapper_.make_release(*request.source, *request.program, changes);
   const auto carry_on = [&](Dispatcher* dispatcher) {
@@ -258,7 +262,9 @@ Step<> Master::finish_upgrade() {
                        fmt::format("the new binary is serving version {}", succession.release));
     log::info("upgrade", {{"result", reply.lines.front()}});
   } catch (const Error& error) {
-    reply.failure = "the master is upgraded, but not every worker: " + error.message();
+    reply.failure = state_ == NodeState::stopping
+                        ? "the service is stopping"
+                        : "the master is upgraded, but not every worker: " + error.message();
     log::error("upgrade failed", {{"error", *reply.failure}});
   }
   answer(client, reply);

@@ -48,6 +48,7 @@ class Master {
   Swapper swapper_;
   net::Listener control_;
   Mutex one_change_;
+  bool has_companion_ = false;
   NodeState state_ = NodeState::starting;
   TimePoint started_at_ = Clock::now();
   Scope changes_{loop_};

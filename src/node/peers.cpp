@@ -16,6 +16,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration patience_with_interleaved = 1s;
+// Or else long polls would add a second to each of a command's many moves.
+constexpr Duration patience_once_exhausted = 100ms;
 constexpr Duration patience_with_methods = 5s;
 constexpr std::size_t piece_size = std::size_t{128} * 1024;
 
@@ -120,7 +122,9 @@ Step<> Peers::come_to_rest(Buckets buckets) {
       throw Error(Code::deadline_exceeded, "Sessions that have to move were still busy after " +
                                                to_text(patience_with_methods));
     }
-    if (loop_.now() - start > patience_with_interleaved) {
+    if (loop_.now() - start >
+        (start < impatient_until_ ? patience_once_exhausted : patience_with_interleaved)) {
+      impatient_until_ = loop_.now() + patience_with_methods;
       sessions_.cancel_interleaved(buckets);
     }
     co_await sleep(1ms);

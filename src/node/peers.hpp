@@ -73,6 +73,7 @@ class Peers final : public Transport, private Task {
   SlotTable table_;
   unsigned version_ = 0;
   WorkerId self_;
+  TimePoint impatient_until_;
   SessionHost& sessions_;
   std::function<void(unsigned)> on_version_;
   Acceptor acceptor_;

@@ -47,11 +47,14 @@ Step<> make_moves(Crew& crew, std::function<std::optional<Move>()> next_move) {
       co_await try_move(crew, *move);
       failures = 0;
     } catch (const Error& error) {
-      if (Context::current().is_cancelled() || ++failures == most_failures_in_a_row) {
+      if (Context::current().is_cancelled()) {
+        throw;
+      }
+      if (++failures == most_failures_in_a_row) {
         throw Error(
             error.code(),
             fmt::format("cannot move Sessions: {}. Each is still served where it is; run gyre "
-                        "scale again to finish",
+                        "scale to finish",
                         error.message()));
       }
       log::warning("trying a move again", {{"error", error.message()}});
@@ -82,7 +85,9 @@ Step<> scale(Crew& crew, unsigned count) {
     throw Error(Code::invalid_argument,
                 fmt::format("a node has from 1 to {} workers", bucket_count));
   }
-  // After an upgrade that broke off, an index may have two workers. The later one stays.
+  // An upgrade may have broken off, and Sessions must not move back to its old code. If one of its
+  // old workers has crashed since, an index has two workers, of which the later stays.
+  co_await renew_workers(crew);
   std::map<unsigned, WorkerId> staying;
   for (const Child& child : crew.children()) {
     if (child.index() < count) {
@@ -95,8 +100,13 @@ Step<> scale(Crew& crew, unsigned count) {
       missing.push_back(index);
     }
   }
-  for (const Child* added : co_await crew.add(missing)) {
-    staying[added->index()] = added->id();
+  try {
+    for (const Child* added : co_await crew.add(missing)) {
+      staying[added->index()] = added->id();
+    }
+  } catch (const Error&) {
+    crew.dispatcher().close_datagram_sockets_from(static_cast<unsigned>(staying.size()));
+    throw;
   }
   std::vector<WorkerId> ids;
   ids.reserve(staying.size());
@@ -114,17 +124,28 @@ Step<> scale(Crew& crew, unsigned count) {
       crew.retire(each);
     }
   }
-  co_await until_retired(crew);
   crew.dispatcher().close_datagram_sockets_from(count);
+  co_await until_retired(crew);
 }
 
 Step<> renew_workers(Crew& crew) {
   std::vector<std::pair<unsigned, WorkerId>> old;
   for (const Child& child : crew.children()) {
-    old.emplace_back(child.index(), child.id());
+    if (child.is_inherited()) {
+      old.emplace_back(child.index(), child.id());
+    }
   }
   for (const auto& [index, id] : old) {
-    const WorkerId heir = (co_await crew.add(std::vector{index})).front()->id();
+    const auto found = std::ranges::find_if(crew.children(), [&](const Child& child) {
+      return child.index() == index && child.id() != id && !child.is_inherited() &&
+             child.state() != Child::State::retiring;
+    });
+    WorkerId heir = 0;
+    if (found != crew.children().end()) {
+      heir = found->id();
+    } else {
+      heir = (co_await crew.add(std::vector{index})).front()->id();
+    }
     co_await make_moves(crew, [&] { return crew.table().next_move_between(id, heir); });
     crew.retire(child_with(crew, id));
   }

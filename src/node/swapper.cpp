@@ -119,6 +119,7 @@ Release Swapper::copy_of_previous() {
   if (!previous_) {
     throw Error(Code::conflict, "there is no earlier version to return to");
   }
+  history_.check(crew_.release().manifest, previous_->manifest);
   Release copy(next_number(), previous_->source,
                reflect::Document::restore(previous_->document.save()));
   copy.manifest = previous_->manifest;
@@ -127,9 +128,6 @@ Release Swapper::copy_of_previous() {
 }
 
 Step<Lines> Swapper::roll_back() {
-  if (previous_) {
-    history_.check(crew_.release().manifest, previous_->manifest);
-  }
   Release next = copy_of_previous();
   Lines changes = describe_changes(next);
   changes = co_await swap_to(std::move(next), std::move(changes));

@@ -30,7 +30,7 @@ class Swapper {
 
   /// Whether a crash now would be the last reload's doing.
   bool is_on_probation() const { return previous_ && crew_.loop().now() < probation_end_; }
-  /// Goes back even if Sessions have been upgraded since, and leaves nothing to go forward to.
+  /// As `roll_back`, but it leaves nothing to go forward to.
   Step<Lines> roll_back_after_crash();
 
  private:

@@ -35,6 +35,9 @@ void WindDown::on_timer() {
     case Stage::serving:
       break;
     case Stage::retiring:
+      if (worker_.connection_count() == 0) {
+        worker_.stop_datagrams();
+      }
       if ((worker_.is_drained() && worker_.peers().is_unvisited() && channel_.has_sent_all()) ||
           is_late) {
         cut_off_what_is_left();

@@ -204,8 +204,8 @@ void Worker::drain(bool makes_way) {
     connections_.make_way();
   } else {
     connections_.shut_down();
+    stop_datagrams();
   }
-  datagram_loops_.cancel();
   version().background().cancel_daemons();
 }
 

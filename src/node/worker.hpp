@@ -72,6 +72,8 @@ class Worker {
   /// The first stage of stopping, in which other workers' calls are still served. With `makes_way`,
   /// the node goes on, and the connections that can move to another worker do.
   void drain(bool makes_way = false);
+  /// One that makes way puts this off, since the kernel sends it a share for as long as it lives.
+  void stop_datagrams() { datagram_loops_.cancel(); }
   bool is_drained();
   /// Resets the connections that are left, and cancels the background work.
   void cut_off();

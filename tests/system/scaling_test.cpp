@@ -70,6 +70,27 @@ TEST_F(Scaling, LeavesOneOwnerWhicheverWorkerDiesMeanwhile) {
   }
 }
 
+TEST_F(Scaling, ATimerWhoseMethodAMoveCancelsFiresAgain) {
+  start({"modules=" + built("tests/accounts1.so")});
+  get("/job");
+  wait_until([&] { return get("/ticks").body == "1"; });
+  succeed("upgrade");
+  wait_until([&] { return get("/ticks").body == "2"; });
+}
+
+TEST_F(Scaling, FinishesAnUpgradeThatBrokeOff) {
+  start({"modules=" + built("tests/faulty.so"), "settings.fault.kind=throw",
+         "settings.fault.from_worker=1", "settings.fault.when=" + folder.path("trigger")});
+  folder.write("trigger", "");
+  EXPECT_THAT(gyre("upgrade").output, HasSubstr("not every worker"));
+  std::filesystem::remove(folder.path("trigger"));
+  scale_to(2);
+  wait_until([&] {
+    return std::ranges::all_of(status().workers,
+                               [](const auto& each) { return each.version == 2; });
+  });
+}
+
 TEST_F(Scaling, AnUpgradeReplacesEveryProcessImageAndLosesNothing) {
   start();
   const Traffic traffic(address);

@@ -120,6 +120,15 @@ TEST_F(Swap, CarriesStateAndTimersThroughEachChangeOfShape) {
   EXPECT_THAT(gyre("reload").output, HasSubstr("has been at version 2"));
 }
 
+TEST_F(Swap, DropsTheStateOfARetiredSessionType) {
+  start_with("bench/service.so");
+  EXPECT_EQ(connect().ask("POST", "/hits/a").body, R"({"hits":1})");
+  EXPECT_THAT(swap_to("tests/accounts1.so"), HasSubstr("removed Session: Counter"));
+  wait_until_workers_have(1);
+  swap_to("bench/service.so");
+  EXPECT_EQ(get("/hits/a").body, R"({"hits":0})");
+}
+
 TEST_F(Swap, KeepsModulesCallingEachOther) {
   const std::string shop = built("tests/shop.so");
   start({fmt::format("modules=['{}', '{}']", shop, built("tests/quotes.so"))});
@@ -147,15 +156,18 @@ TEST_F(Swap, SaysWhatChangedAndWhatNeedsARestart) {
 TEST_F(Swap, RefusesABadModuleAndKeepsServing) {
   start_with("bench/service.so", {"start_timeout=3s"});
   const Traffic traffic(address);
-  const std::string whole = read_file(built("bench/service-next.so"));
+  std::string whole = read_file(built("bench/service-next.so"));
   folder.write("live.so", whole.substr(0, whole.size() / 2));
-  expect_refusal("live.so");
+  expect_refusal("is cut short");
+  whole[whole.find("GYRE_ABI_") + 9] = 'x';
+  folder.write("live.so", whole);
+  expect_refusal("another version of Gyre");
   install("tests/low_memory.so");
   expect_refusal("gyre_module");
   install("tests/edition3.so");
   expect_refusal("the Session Counter changes hits");
   install("tests/protocols.so");
-  expect_refusal("protocol");
+  expect_refusal("has no listener");
   install("tests/faulty.so");
   expect_refusal(R"(app.retire_session("Counter"))");
   expect_refusal("no licence file", {"settings.fault.kind=throw"});
@@ -186,6 +198,14 @@ TEST_F(Swap, IsUndoneUnaskedIfTheNewCodeCrashes) {
   for (const unsigned index : {0U, 1U}) {
     EXPECT_EQ(connect_to_worker(worker_pid(index)).get("/version").body, "1");
   }
+}
+
+TEST_F(Swap, IsNotUndoneAcrossAnUpgradeOfASession) {
+  start_with("tests/accounts2.so");
+  swap_to("tests/accounts3.so");
+  EXPECT_EQ(get("/crash").status, 0);
+  wait_for_log("rollback failed");
+  EXPECT_EQ(status().version, 2U);
 }
 
 TEST_F(Swap, LeavesOneVersionWhicheverWorkerDiesMeanwhile) {

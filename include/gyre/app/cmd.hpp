@@ -41,7 +41,7 @@ struct Cmd {
   const reflect::Type* input = nullptr;
   unsigned needs = 0;
   /// Those of its parameters and its result.
-  std::vector<std::string_view> families;
+  std::vector<std::string_view> families = {};
   /// One of these two is set. The request must stay valid until `start`'s Step ends.
   void (*run)(void* callable, Exchange& exchange) = nullptr;
   Step<> (*start)(void* callable, Exchange& exchange) = nullptr;

@@ -1,6 +1,7 @@
 // A Session through three EDITIONs: the second adds a field, and the third changes its shape.
 
 #include <cmath>
+#include <csignal>
 
 #include <gyre/gyre.hpp>
 
@@ -42,6 +43,8 @@ struct Account {
     self.timer("tick").every<&Account::tick>(gyre::Duration(10), 1);
   }
   void tick(int by) { ticks += by; }
+  void start_job() { self.timer("job").after<&Account::job>(gyre::Duration(0)); }
+  gyre::Step<> job() { co_await gyre::sleep(gyre::Duration(++ticks == 1 ? 20'000 : 0)); }
   int count() const { return ticks; }
 
   std::string describe([[maybe_unused]] const std::string& more) {
@@ -57,9 +60,13 @@ struct Account {
 }  // namespace
 
 void gyre_module(gyre::App& app) {
+  app.retire_session("Counter");
   const auto all =
-      app.session<Account, &Account::open, &Account::tick, &Account::count, &Account::describe>();
+      app.session<Account, &Account::open, &Account::tick, &Account::count, &Account::describe,
+                  &Account::start_job, gyre::interleaved<&Account::job>>();
   app.cmd("GET /open", [all] { return all["a"].call<&Account::open>(); });
+  app.cmd("GET /job", [all] { return all["a"].call<&Account::start_job>(); });
+  app.cmd("GET /crash", [] { std::raise(SIGABRT); });
   app.cmd("GET /ticks", [all] { return all["a"].call<&Account::count>(); });
   app.cmd("GET /describe", [all] { return all["a"].call<&Account::describe>("x"); });
 }

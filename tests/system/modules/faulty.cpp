@@ -15,6 +15,7 @@ struct Fault {
   Kind kind = Kind::none;
   /// If set, the fault occurs only while this file exists.
   std::optional<gyre::Path> when;
+  unsigned from_worker = 0;
 };
 
 struct Total {
@@ -36,8 +37,8 @@ struct Visit {
   gyre::Duration after{0};
 };
 
-void misbehave(const Fault& fault) {
-  if (fault.when && access(fault.when->text.c_str(), F_OK) != 0) {
+void misbehave(const Fault& fault, unsigned worker) {
+  if (worker < fault.from_worker || (fault.when && access(fault.when->text.c_str(), F_OK) != 0)) {
     return;
   }
   if (fault.kind == Fault::Kind::crash) {
@@ -52,7 +53,7 @@ void misbehave(const Fault& fault) {
 }  // namespace
 
 void gyre_module(gyre::App& app) {
-  misbehave(*app.handle<gyre::Settings<Fault>>("fault"));
+  misbehave(*app.handle<gyre::Settings<Fault>>("fault"), app.worker_index());
   app.session<Total, &Total::add>();
   const auto parts = app.session<Part, &Part::touch>();
   app.cmd("GET /part/{key}", [parts](Visit visit) -> gyre::Step<> {

@@ -32,7 +32,9 @@ std::optional<Reply> try_asking(const RunFolder& folder, const Request& request,
     return std::nullopt;
   }
   const std::string_view action = "the master does not answer";
-  check_system_call(socket.number(), action);
+  if (socket.number() < 0) {
+    throw system_failure(action, errno);
+  }
   // A change takes as long as it takes.
   const timeval timeout{.tv_sec = request.verb <= Request::Verb::stop ? 10 : 0};
   fcntl(socket.number(), F_SETFL, 0);

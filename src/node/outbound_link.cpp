@@ -118,7 +118,8 @@ void OutboundLink::on_closed(int /*error*/) {
   for (const auto& [id, call] : std::exchange(calls_, {})) {
     call->finish(Outcome::failure(Code::outcome_unknown, message));
   }
-  peers_.outbound_.erase(WorkerId{peer_});
+  const WorkerId peer = peer_;  // The member is destroyed during the erase.
+  peers_.outbound_.erase(peer);
 }
 
 }  // namespace gyre::node

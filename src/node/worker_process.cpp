@@ -41,11 +41,15 @@ reflect::Document restore_document(const Descriptor& file) {
   return reflect::Document::restore(read_memory_file(file));
 }
 
-const NodeSettings& apply_to_process(const NodeSettings& settings, const Launch& launch) {
+void apply_to_process(const NodeSettings& settings, const Launch& launch) {
   log::configure(settings.log, launch.is_trial ? "trial" : fmt::format("worker {}", launch.index));
   const auto seconds = std::chrono::floor<std::chrono::seconds>(settings.longest_stop()).count();
   seconds_to_outlive_master = static_cast<unsigned>(std::min<long>(seconds, INT_MAX) + 2);
-  return settings;
+}
+
+auto begin_process(const NodeSettings& settings, const Launch& launch) {
+  apply_to_process(settings, launch);
+  return settings.loop_options();
 }
 
 Barrier barrier_at(std::vector<Descriptor>& given, std::size_t ticket) {
@@ -58,7 +62,7 @@ class WorkerProcess {
       : launch_(std::move(launch)),
         folder_(std::move(given.at(Launch::run_folder)),
                 RunFolder::path_in(settings.state_dir.text), launch_.master),
-        loop_(apply_to_process(settings, launch_).loop_options()),
+        loop_(begin_process(settings, launch_)),
         // A terminal or a service manager signals the whole group. The master leads the stop.
         signals_(loop_, {SIGINT, SIGTERM, SIGHUP}, [](int) {}),
         worker_(loop_,

@@ -74,7 +74,7 @@ void game_module(App& app) {
       .on(5,
           []() -> Step<std::string> {
             co_await sleep(20ms);
-            co_return std::string(10'000'000, 'r');
+            co_return std::string().append(10'000'000, 'r');
           })
       .on(3, [] { throw std::runtime_error("a secret"); })
       .on(4, [](Incoming incoming) { return incoming.payload(); }, {.max_body = 10});

@@ -190,7 +190,7 @@ TEST_F(Sockets, ForDatagramsKeepTheirBoundariesAndKnowTheirSenders) {
       EXPECT_TRUE(reply.bytes == "re:" + bytes);
       EXPECT_EQ(reply.from, server.address());
     }
-    EXPECT_EQ(error_of(client.send(server.address(), std::string(20'000'000, 'x'))).code(),
+    EXPECT_EQ(error_of(client.send(server.address(), std::string().append(20'000'000, 'x'))).code(),
               Code::too_large);
     EXPECT_THAT(error_from([&] { const net::Udp second(server.address().to_string()); }).message(),
                 HasSubstr("in use"));

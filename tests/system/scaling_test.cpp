@@ -3,6 +3,8 @@
 #include <csignal>
 #include <random>
 
+#include <gyre/net.hpp>
+
 #include "app/slot.hpp"
 #include "support/node_test.hpp"
 #include "support/traffic.hpp"
@@ -35,6 +37,21 @@ TEST_F(Scaling, LosesNoConnectionOrCount) {
     traffic.wait_for_round();
   }
   expect_one_owner_for_each_key();
+}
+
+TEST_F(Scaling, LeavesNoDatagramSocketWithoutAReader) {
+  start({"modules=" + built("tests/protocols.so"), "listener.raw.listen=0",
+         "listener.udp={listen='0', udp=true}"});
+  const auto server = net::Address::parse(status().listeners.at(2).address);
+  Loop loop({.io = io()});
+  for (const unsigned count : {4U, 1U}) {
+    scale_to(count);
+    for (int sender = 0; sender < 30; ++sender) {
+      net::Udp udp("0");
+      udp.post(server, "");
+      EXPECT_LT(std::stoul(run(loop, timeout(patience, udp.receive())).bytes), count);
+    }
+  }
 }
 
 TEST_F(Scaling, RefusesAnImpossibleCount) {

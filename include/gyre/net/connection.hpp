@@ -53,11 +53,6 @@ class Connection final : public Stream, private Timer, private Link<Connection> 
   /// Where it comes from: by its PROXY header, if it has one. Throws if the peer has gone.
   Address peer_address() const;
 
-  /// The number of the listener that it came by.
-  std::uint8_t listener = 0;
-  /// Whether another worker has passed it on.
-  bool has_moved = false;
-
   /// Whether it may still go to the worker that owns its key: once, and before any reply.
   bool can_be_routed() const {
     return !has_moved && sent_total() == 0 && can_leave() && !is_shutting_down();
@@ -97,6 +92,13 @@ class Connection final : public Stream, private Timer, private Link<Connection> 
   std::uint32_t delivered_mark_ = 0;
   bool was_delivering_ = false;
   bool has_been_served_ = false;
+
+  // Last, where they fill padding. An idle connection costs little but this object.
+ public:
+  /// The number of the listener that it came by.
+  std::uint8_t listener = 0;
+  /// Whether another worker has passed it on.
+  bool has_moved = false;
 };
 
 /// Owns a server's connections.

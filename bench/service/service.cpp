@@ -4,6 +4,8 @@
 
 #include <gyre/blocking.hpp>
 #include <gyre/http.hpp>
+#include <gyre/redis.hpp>
+#include <gyre/sql.hpp>
 
 namespace {
 
@@ -25,20 +27,73 @@ struct Hits {
   std::int64_t hits;
 };
 
+struct Tally {
+  std::int64_t hits = 0;
+
+  std::int64_t add() { return ++hits; }
+  std::int64_t read() const { return hits; }
+};
+
+struct Hit {
+  std::string key;
+  /// An idempotency key.
+  std::optional<std::string> once;
+};
+
+template <class Counter>
 struct AddHit {
   gyre::Sessions<Counter> counters;
 
-  gyre::Step<Hits> operator()(const Key& request) const {
-    co_return Hits{co_await counters[request.key].call<&Counter::add>()};
+  gyre::Step<Hits> operator()(const Hit& request) const {
+    const auto counter = counters[request.key];
+    co_return Hits{co_await (request.once
+                                 ? counter.once(*request.once).template call<&Counter::add>()
+                                 : counter.template call<&Counter::add>())};
   }
 };
 
+template <class Counter>
 struct ReadHits {
   gyre::Sessions<Counter> counters;
 
   gyre::Step<Hits> operator()(const Key& request) const {
-    const auto hits = co_await counters[request.key].call_if_exists<&Counter::read>();
+    const auto hits = co_await counters[request.key].template call_if_exists<&Counter::read>();
     co_return Hits{hits.value_or(0)};
+  }
+};
+
+struct ReadThree {
+  gyre::Redis main;
+
+  struct Reply {
+    std::optional<std::string> a;
+    std::optional<std::string> b;
+    std::optional<std::string> c;
+  };
+
+  gyre::Step<Reply> operator()() const {
+    auto [a, b, c] = co_await gyre::all(main.get("a"), main.get("b"), main.get("c"));
+    co_return Reply{std::move(a), std::move(b), std::move(c)};
+  }
+};
+
+struct ReadRows {
+  gyre::Sql main;
+
+  struct Request {
+    int count = 1;
+  };
+  struct Row {
+    int id;
+    std::string name;
+  };
+
+  gyre::Step<std::vector<Row>> operator()(Request request) const {
+    std::vector<gyre::Step<Row>> reads;
+    for (int id = 1; id <= std::min(request.count, 100); ++id) {
+      reads.push_back(main.one<Row>("SELECT id, name FROM items WHERE id = ?", id));
+    }
+    return gyre::all(std::move(reads));
   }
 };
 
@@ -94,6 +149,13 @@ void gyre_module(gyre::App& app) {
   app.cmd("GET /version", [] { return std::to_string(SERVICE_VERSION); });
 
   app.session<Counter, &Counter::add, &Counter::read>();
-  app.cmd<AddHit>("POST /hits/{key}");
-  app.cmd<ReadHits>("GET /hits/{key}");
+  app.cmd<AddHit<Counter>>("POST /hits/{key}");
+  app.cmd<ReadHits<Counter>>("GET /hits/{key}");
+
+  app.session<Tally, &Tally::add, &Tally::read>({.durable = true});
+  app.cmd<AddHit<Tally>>("POST /tally/{key}");
+  app.cmd<ReadHits<Tally>>("GET /tally/{key}");
+
+  app.cmd<ReadThree>("GET /redis");
+  app.cmd<ReadRows>("GET /rows");
 }

@@ -3,6 +3,8 @@
 
 #include <gyre/app/app.hpp>
 #include <gyre/app/background.hpp>
+#include <gyre/app/cache.hpp>
+#include <gyre/app/log.hpp>
 #include <gyre/app/self.hpp>
 #include <gyre/app/service.hpp>
 #include <gyre/app/sessions.hpp>

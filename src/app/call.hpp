@@ -3,15 +3,17 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include <gyre/app/sessions.hpp>
-#include <gyre/core/error.hpp>
+#include <gyre/core/context.hpp>
 
 #include "app/slot.hpp"
 
 namespace gyre {
 
 inline constexpr std::size_t max_key_size = std::size_t{8} * 1024;
+inline constexpr std::size_t max_once_size = 256;
 inline constexpr std::size_t max_payload_size = std::size_t{64} * 1024 * 1024;
 
 /// Views, valid during the function that is given them.
@@ -22,6 +24,8 @@ struct Call {
   std::string_view arguments;
   /// See CallChain.
   std::string_view chain;
+  /// The idempotency key, if it has one.
+  std::string_view once;
   CallMode mode = CallMode::create;
   Slot slot = 0;
 };
@@ -42,6 +46,7 @@ struct Outcome {
   static Outcome failure(const Error& error) {
     return {.code = error.code(), .payload = Buffer(error.message()), .field = error.field()};
   }
+  Error error() const { return {code, std::string(payload.view()), field}; }
 };
 
 class HeldCall;
@@ -130,9 +135,52 @@ inline bool Caller::abandon() {
   return call->on_abandoned();
 }
 
+/// For a Step that waits for an outcome, of something that is never retried.
+class AwaitedCall final : public Caller {
+ public:
+  /// Null means that `outcome` is set already.
+  void follow(HeldCall* call) {
+    if (call != nullptr) {
+      call->report_to(*this);
+    } else {
+      arrived.wake();
+    }
+  }
+
+  Outcome outcome;
+  Wait arrived;
+
+ private:
+  void on_outcome(Outcome given) override {
+    outcome = std::move(given);
+    arrived.wake();
+  }
+};
+
+/// Names a worker among the living. A replacement has the id of the worker that died; during an
+/// upgrade, two workers with one index have two ids.
+using WorkerId = std::uint32_t;
+
+/// News for a worker itself, not for one of its Sessions.
+struct Notice {
+  /// The numbers travel between workers.
+  enum class Kind : std::uint8_t { forget_key = 0, forget_all = 1 };
+
+  Kind kind = Kind::forget_key;
+  std::string_view name;
+  std::string_view payload;
+};
+
 class Transport {
  public:
   virtual ~Transport() = default;
+
+  /// A member is a worker that owns slots.
+  virtual bool is_member() const = 0;
+  virtual const std::vector<WorkerId>& other_members() const = 0;
+
+  /// Returns what waits for the worker to have taken it, or null and a failure.
+  virtual HeldCall* notify(WorkerId worker, const Notice& notice, Outcome& failure) = 0;
 
   virtual bool is_local(Slot slot) const = 0;
 

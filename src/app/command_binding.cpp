@@ -12,6 +12,20 @@
 
 namespace gyre {
 
+namespace {
+
+std::size_t size_of(const net::Command& request) {
+  std::size_t size = request.payload.size();
+  if (request.arguments) {
+    for (const std::string& argument : *request.arguments) {
+      size += argument.size();
+    }
+  }
+  return size;
+}
+
+}  // namespace
+
 /// It ends once its input has, and its Cmds have been answered.
 class CommandConnection final : public Link<CommandConnection>,
                                 private net::PipeEvents,
@@ -82,7 +96,7 @@ class CommandConnection final : public Link<CommandConnection>,
     const auto found = binding_.cmds_->find(request.name);
     if (found == binding_.cmds_->end()) {
       CommandExchange(pipe_, std::move(request)).send(Code::not_found, "there is no such command");
-    } else if (request.payload.size() > found->second->options.max_body.value_or(SIZE_MAX)) {
+    } else if (size_of(request) > found->second->options.max_body.value_or(SIZE_MAX)) {
       CommandExchange(pipe_, std::move(request)).send(Code::too_large, "the payload is too large");
     } else if (binding_.gauge_.should_shed()) {
       CommandExchange(pipe_, std::move(request)).send(Code::overloaded, name_of(Code::overloaded));

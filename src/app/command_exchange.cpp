@@ -1,24 +1,75 @@
 #include "app/command_exchange.hpp"
 
+#include <fmt/core.h>
+
 #include "app/binding.hpp"
+#include "reflect/plain.hpp"
+#include "reflect/required.hpp"
 
 namespace gyre {
+namespace {
+
+// A last field that is a list takes all that are left.
+void bind_in_order(const reflect::Type& type, void* object,
+                   std::span<const std::string> arguments) {
+  reflect::FieldSet given = 0;
+  for (std::size_t index = 0; index < type.field_count && !arguments.empty(); ++index) {
+    const reflect::Field& field = type.fields()[index];
+    const auto bind_next = [&](const reflect::Type& own, void* value) {
+      if (const reflect::Problem problem =
+              reflect::read_plain(own, value, reflect::plain_text(arguments.front()))) {
+        throw Error(Code::invalid_argument, fmt::format("{}: {}", field.name, *problem));
+      }
+      arguments = arguments.subspan(1);
+    };
+    if (index + 1 == type.field_count && field.type->kind == reflect::Kind::sequence) {
+      field.type->clear(field.in(object));
+      while (!arguments.empty()) {
+        field.type->add(field.in(object),
+                        [&](void* element) { bind_next(*field.type->element, element); });
+      }
+    } else {
+      bind_next(*field.type, field.in(object));
+    }
+    given |= reflect::field_bit(index);
+  }
+  if (!arguments.empty()) {
+    throw Error(Code::invalid_argument, "too many arguments");
+  }
+  if (const reflect::Field* missing = reflect::find_missing(type, given)) {
+    throw Error(Code::invalid_argument, fmt::format("{}: is required", missing->name));
+  }
+}
+
+}  // namespace
 
 void CommandExchange::read_input(const reflect::Type& type, void* object) {
+  if (request_.arguments) {
+    bind_in_order(type, object, *request_.arguments);
+    return;
+  }
   const std::string_view json = request_.payload;
   reflect::read_json(type, object, json.empty() ? "{}" : json);
 }
 
 void CommandExchange::reply_value(const reflect::Type& type, const void* value) {
+  if (request_.arguments) {
+    send(Code::ok, {}, {Result::Kind::value, &type, value});
+    return;
+  }
   Buffer json;
   reflect::write_json(type, value, json);
   send(Code::ok, json.view());
 }
 
-void CommandExchange::send(Code code, std::string_view payload) {
+void CommandExchange::send(Code code, std::string_view payload, const Result& result) {
   try {
     if (pipe_.socket().is_open()) {
-      pipe_.post({request_.name, request_.id, code, std::string(payload)});
+      pipe_.post({.name = request_.name,
+                  .id = request_.id,
+                  .code = code,
+                  .payload = std::string(payload),
+                  .result = result});
     }
   } catch (const Error& error) {
     // The Cmd has run, and a reply that cannot be sent is not the client's fault.

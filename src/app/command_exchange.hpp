@@ -7,16 +7,20 @@ namespace gyre {
 
 class CommandExchange : public Exchange {
  public:
+  using Result = net::Command::Result;
+
   CommandExchange(net::CommandPipe& pipe, net::Command request)
       : pipe_(pipe), request_(std::move(request)) {}
 
   void read_input(const reflect::Type& type, void* object) final;
   void reply_value(const reflect::Type& type, const void* value) final;
   void reply_text(std::string_view text) final { send(Code::ok, text); }
-  void reply_done() final { send(Code::ok, {}); }
-  void reply_absent() final { send(Code::not_found, name_of(Code::not_found)); }
+  void reply_done() final { send(Code::ok, {}, {Result::Kind::done}); }
+  void reply_absent() final {
+    send(Code::not_found, name_of(Code::not_found), {Result::Kind::absent});
+  }
 
-  void send(Code code, std::string_view payload);
+  void send(Code code, std::string_view payload, const Result& result = {});
 
   /// Answers with the error, if there is one. A connection that cannot be answered is reset.
   void finish(const Cmd& cmd, const std::exception_ptr& exception);

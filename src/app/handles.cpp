@@ -8,6 +8,7 @@
 #include <gyre/app/settings.hpp>
 
 #include "app/runtime.hpp"
+#include "app/scheduler.hpp"
 #include "app/session.hpp"
 #include "app/version.hpp"
 
@@ -26,6 +27,10 @@ unsigned App::worker_index() const {
 
 void App::add_cmd(Cmd cmd, Erased callable) {
   version_.add_cmd(std::move(cmd), std::move(callable));
+}
+
+void App::start_schedule(std::string_view name, const Schedule& when) {
+  add_schedule(version_, std::string(name), when);
 }
 
 void App::add_provider(std::string_view interface, std::string_view name, detail::Provider make) {
@@ -70,7 +75,7 @@ void Background::adopt(Step<> step, bool is_daemon) const {
 }
 
 Self Self::inject(const Injection& injection) {
-  if (!injection.is_in_session) {
+  if (injection.definition == nullptr) {
     throw Error(Code::internal, fmt::format("the member \"{}\" is a gyre::Self, which only a "
                                             "Session can have",
                                             injection.name));
@@ -94,7 +99,7 @@ void SessionTimer::set(std::string_view method, const Buffer& arguments, Duratio
 }
 
 void SessionTimer::cancel() const {
-  session_.cancel_timer(name_);
+  session_.change_timer(name_, std::nullopt);
 }
 
 }  // namespace gyre

@@ -39,6 +39,13 @@ void ShapeHistory::check(const Manifest& running, const Manifest& next) const {
                                               R"(app.retire_session("{0}"))",
                                               type));
     }
+    if (next.sessions.contains(type) &&
+        running.durable_sessions.contains(type) != next.durable_sessions.contains(type)) {
+      throw Error(Code::conflict,
+                  fmt::format("the Session {} changes between durable and in memory, which would "
+                              "lose its state; give the new type another name",
+                              type));
+    }
   }
   for (const auto& [type, versions] : next.sessions) {
     const auto found = running.sessions.find(type);

@@ -15,6 +15,8 @@ struct Manifest {
   using Versions = std::map<int, reflect::Shape>;
 
   std::map<std::string, Versions> sessions;
+  /// A Log counts as one, with the name "<Session>.<member>".
+  std::set<std::string> durable_sessions;
   std::set<std::string> retired_sessions;
   std::set<std::string> routes;
 };

@@ -10,6 +10,7 @@ class ParkedCalls::Parked final : public HeldCall, public Link<Parked> {
         key_(call.key),
         arguments_(call.arguments),
         chain_(call.chain),
+        once_(call.once),
         mode_(call.mode),
         slot_(call.slot),
         bytes_(bytes) {
@@ -17,7 +18,7 @@ class ParkedCalls::Parked final : public HeldCall, public Link<Parked> {
   }
   ~Parked() override { bytes_ -= size(); }
 
-  void resubmit() { retry({type_, method_, key_, arguments_, chain_, mode_, slot_}); }
+  void resubmit() { retry({type_, method_, key_, arguments_, chain_, once_, mode_, slot_}); }
 
  private:
   std::size_t size() const {
@@ -34,6 +35,7 @@ class ParkedCalls::Parked final : public HeldCall, public Link<Parked> {
   std::string key_;
   std::string arguments_;
   std::string chain_;
+  std::string once_;
   CallMode mode_;
   Slot slot_;
   std::size_t& bytes_;

@@ -1,22 +1,38 @@
-// What a worker has for its modules that outlasts their versions: its Sessions, and the way to
-// those of other workers.
+// What a worker has for its modules that outlasts their versions: its Sessions, its Resources, and
+// the way to other workers.
 #pragma once
 
+#include <map>
+
+#include "app/resource.hpp"
 #include "app/session_host.hpp"
 
 namespace gyre {
 
+class CacheTable;
+
 class Runtime {
  public:
-  Runtime(Loop& loop, unsigned worker_index) : sessions_(loop), worker_index_(worker_index) {}
+  struct Setup {
+    unsigned worker_index;
+    unsigned worker_count;
+    std::string state_dir;
+    Keeper::StoreMaker make_store;
+  };
+
+  Runtime(Loop& loop, Setup setup);
+  ~Runtime();
 
   Loop& loop() const { return sessions_.loop(); }
   SessionHost& sessions() { return sessions_; }
-  unsigned worker_index() const { return worker_index_; }
+  unsigned worker_index() const { return setup_.worker_index; }
+  const std::string& state_dir() const { return setup_.state_dir; }
 
   /// Without a transport, every Session is local.
   void set_transport(Transport* transport) { transport_ = transport; }
   bool is_local(Slot slot) const { return transport_ == nullptr || transport_->is_local(slot); }
+  bool is_member() const { return transport_ == nullptr || transport_->is_member(); }
+  void on_new_table(unsigned worker_count);
 
   /// Takes a call to its owner. Returns the waiting call, or null and its outcome.
   HeldCall* submit(const Call& call, Outcome& outcome) {
@@ -24,9 +40,32 @@ class Runtime {
                                  : sessions_.submit(call, outcome);
   }
 
+  /// Has every member take the notice, this one too, and waits for those that are alive. It is sent
+  /// even if the Step is cancelled. The notice's views last until the Step ends.
+  Step<> tell_all(Notice notice);
+  void take(const Notice& notice);
+
+  void add_cache(CacheTable& cache);
+
+  /// The one that some version holds under this identity, or else a new one.
+  std::shared_ptr<Resource> resource(const std::string& identity,
+                                     const std::function<std::shared_ptr<Resource>()>& make);
+
+  /// How far a scheduled Cmd has come in this worker.
+  struct Progress {
+    std::int64_t last_tick = 0;
+    bool is_running = false;
+  };
+  Progress& progress_of(const std::string& schedule) { return schedules_[schedule]; }
+
  private:
+  Step<> send_to_all(Notice notice);
+
+  Setup setup_;
+  std::map<std::string, std::weak_ptr<Resource>> resources_;
+  std::map<std::string, Progress> schedules_;
+  List<CacheTable> caches_;
   SessionHost sessions_;
-  unsigned worker_index_;
   Transport* transport_ = nullptr;
 };
 

@@ -12,6 +12,10 @@
 namespace gyre {
 
 Session::~Session() {
+  delete_jobs();
+}
+
+void Session::delete_jobs() {
   alarms_.reset();
   for (List<SessionJob>* jobs : {&running_, &mailbox_}) {
     while (SessionJob* job = jobs->pop_front()) {
@@ -21,7 +25,7 @@ Session::~Session() {
 }
 
 HeldCall* Session::submit(const Call& call, Outcome& outcome) {
-  if (try_to_run_now(call, outcome)) {
+  if (!kind_.options().durable && call.once.empty() && try_to_run_now(call, outcome)) {
     if (!state_.exists() || is_ending_ || kind_.host().is_closing()) {
       schedule();
     }
@@ -40,7 +44,8 @@ HeldCall* Session::submit(const Call& call, Outcome& outcome) {
         Code::overloaded,
         fmt::format("the mailbox of {} is full, with {} calls; [session.{}] mailbox sets its size",
                     describe_session(kind_.name(), key_), waiting_count_, kind_.name()));
-  } else if (is_busy() && !call.arguments.empty() && kind_.host().is_full()) {
+  } else if (((is_busy() && !call.arguments.empty()) || !call.once.empty()) &&
+             kind_.host().is_full()) {
     outcome = kind_.host().memory_refusal();
   } else {
     return enqueue(call);
@@ -64,7 +69,7 @@ bool Session::try_to_run_now(const Call& call, Outcome& outcome) {
   if (outcome.code == Code::ok) {
     state_.begin_work();
     outcome = run_method(*method, state_.object(), call.arguments);
-    after_method(*method);
+    note_method(*method);
   }
   return true;
 }
@@ -106,16 +111,23 @@ bool Session::advance() {
   if (is_ending_) {
     end();
   }
+  if (!is_ready()) {
+    return false;
+  }
   leave_old_code();
   if (mailbox_.empty()) {
-    const bool owes_hook = kind_.host().is_closing() && state_.exists() && running_.empty() &&
-                           has_idle_hook() && kind_.host().is_open(slot_);
+    const bool owes_hook = kind_.host().is_closing() && !kind_.options().durable &&
+                           state_.exists() && running_.empty() && has_idle_hook() &&
+                           kind_.host().is_open(slot_);
     if (owes_hook) {
       start_idle_hook();
     }
     return owes_hook;
   }
   SessionJob& job = mailbox_.front();
+  if (answer_from_receipt(job)) {
+    return true;
+  }
   if (!state_.exists() && job.mode() != CallMode::create) {
     finish_first(Outcome::absent());
     return true;
@@ -125,10 +137,41 @@ bool Session::advance() {
   }
   cancel_interleaved();
   if (running_.empty()) {
-    finish_first({});
-    end();
+    erase_for(job);
   }
   return running_.empty();
+}
+
+bool Session::answer_from_receipt(const SessionJob& job) {
+  const Receipt* first = receipts_ && !job.once().empty() ? receipts_->find(job.once()) : nullptr;
+  if (first != nullptr) {
+    finish_first(
+        first->digest == job.digest()
+            ? Outcome{.payload = Buffer(first->reply)}
+            : Outcome::failure(Code::conflict,
+                               "the idempotency key has been used for a different request"));
+  }
+  return first != nullptr;
+}
+
+void Session::erase_for(const SessionJob& job) {
+  end();
+  note_reply(job, {});
+  finish_first({});
+}
+
+void Session::note_reply(const SessionJob& job, const Outcome& outcome) {
+  if (!job.once().empty() && outcome.code == Code::ok) {
+    keep_receipt({{std::string(job.once())},
+                  job.digest(),
+                  std::string(outcome.payload.view()),
+                  wall_after(wall_now(), *kind_.options().remember)});
+  }
+}
+
+Receipts& Session::receipts() {
+  receipts_ = receipts_ ? std::move(receipts_) : std::make_unique<Receipts>(kind_.host());
+  return *receipts_;
 }
 
 // While a method of an old version is still running, that version's code serves the other calls
@@ -143,6 +186,11 @@ bool Session::advance_call(SessionJob& job) {
   }
   if (method == nullptr) {
     finish_first(Outcome::failure(unlisted_method(kind_.name(), job.method_name())));
+    return true;
+  }
+  if (method->interleaves && !job.once().empty()) {
+    finish_first(
+        Outcome::failure(Code::internal, "an interleaved method takes no idempotency key"));
     return true;
   }
   const bool is_new = !state_.exists();
@@ -165,7 +213,18 @@ bool Session::advance_call(SessionJob& job) {
 
 void Session::finish_first(Outcome outcome) {
   --waiting_count_;
-  mailbox_.pop_front()->finish(std::move(outcome));
+  conclude(*mailbox_.pop_front(), std::move(outcome));
+}
+
+void Session::conclude(SessionJob& job, Outcome outcome) {
+  job.finish(std::move(outcome));
+}
+
+void Session::fail_mailbox(const Outcome& failure) {
+  while (SessionJob* job = mailbox_.pop_front()) {
+    --waiting_count_;
+    job->finish(Outcome::failure(failure.error()));
+  }
 }
 
 // A state that owns no heap cannot grow, and a const method does not grow it.
@@ -190,8 +249,12 @@ Outcome Session::open() {
                                         to_error(std::current_exception()).message()));
   }
   last_used_ = host.loop().now();
-  host.loop().set_timer(*this, kind_.options().idle);
+  set_idle_timer();
   return {};
+}
+
+void Session::set_idle_timer() {
+  kind_.host().loop().set_timer(*this, later(last_used_, kind_.idle()));
 }
 
 void Session::leave_old_code() {
@@ -227,7 +290,7 @@ void Session::start_idle_hook() {
     return;
   }
   log_unattended_failure(*this, "on_idle", opened);
-  is_ending_ = kind_.host().is_closing() || opened.code == Code::ok;
+  is_ending_ = (kind_.host().is_closing() && !kind_.options().durable) || opened.code == Code::ok;
   schedule();
 }
 
@@ -237,7 +300,7 @@ void Session::on_job_finished(SessionJob& job, Outcome outcome) {
   const bool has_failed = outcome.code != Code::ok;
   is_held_ = is_held_ && method.interleaves;
   job.Link<SessionJob>::unlink();
-  after_method(method);
+  note_method(method);
   schedule();
   if (&method == &type.on_load && (has_failed || is_ending_)) {
     // The call that needed the Session hears why there is none. The next one tries again.
@@ -250,10 +313,12 @@ void Session::on_job_finished(SessionJob& job, Outcome outcome) {
     // After a failure the state stays, since the hook may have been there to save it.
     is_ending_ = true;
   }
-  job.finish(std::move(outcome));
+  after_method(job, outcome);
+  note_reply(job, outcome);
+  conclude(job, std::move(outcome));
 }
 
-void Session::after_method(const SessionMethod& method) {
+void Session::note_method(const SessionMethod& method) {
   last_used_ = kind_.host().loop().now();
   if (state_.definition()->can_grow && !method.is_const) {
     state_.count_growth();
@@ -280,16 +345,21 @@ void Session::retire() {
 
 void Session::on_timer() {
   Loop& loop = kind_.host().loop();
-  const Duration idle = kind_.options().idle;
-  if (is_busy() || (alarms_ && !alarms_->empty())) {
+  if (is_busy() || has_timers()) {
     last_used_ = loop.now();
   }
-  if (later(last_used_, idle) > loop.now()) {
-    loop.set_timer(*this, later(last_used_, idle));
+  if (later(last_used_, kind_.idle()) > loop.now()) {
+    set_idle_timer();
   } else if (!kind_.host().is_open(slot_)) {
     loop.set_timer(*this, wait_during_move);
-  } else if (has_idle_hook() && !is_ending_) {
-    loop.set_timer(*this, idle);
+  } else {
+    end_for_idleness();
+  }
+}
+
+void Session::end_for_idleness() {
+  if (has_idle_hook() && !is_ending_) {
+    kind_.host().loop().set_timer(*this, kind_.idle());
     start_idle_hook();
   } else {
     is_ending_ = true;
@@ -300,7 +370,7 @@ void Session::on_timer() {
 void Session::end() {
   state_.drop();
   alarms_.reset();
-  Timer::cancel_timer();
+  cancel_timer();
   is_ending_ = false;
   is_stuck_on_old_code_ = false;
 }
@@ -313,48 +383,53 @@ void Session::set_timer(const std::string& name, std::string_view method, const 
   if (repeats && delay <= Duration::zero()) {
     throw Error(Code::internal, "the period of a Session's timer must be at least 1ms");
   }
-  if ((!alarms_ || alarms_->erase(name) == 0) && kind_.host().is_full()) {
-    throw Error(Code::overloaded, std::string(kind_.host().memory_refusal().payload.view()));
+  if ((!alarms_ || !alarms_->contains(name)) && kind_.host().is_full()) {
+    throw kind_.host().memory_refusal().error();
   }
-  add_alarm({name, std::string(method), std::string(arguments.view()), delay,
-             repeats ? delay : Duration::zero()});
+  change_timer(name, AlarmSetting{name, std::string(method), std::string(arguments.view()), delay,
+                                  repeats ? delay : Duration::zero()});
 }
 
-void Session::add_alarm(AlarmSetting&& setting) {
-  if (!alarms_) {
-    alarms_ = std::make_unique<std::map<std::string, SessionAlarm>>();
-  }
-  const std::string name = setting.name;
-  alarms_->try_emplace(name, *this, std::move(setting));
-}
-
-void Session::cancel_timer(const std::string& name) {
+void Session::change_timer(const std::string& name, std::optional<AlarmSetting> setting) {
   if (alarms_) {
     alarms_->erase(name);
   }
+  if (setting) {
+    alarms_ =
+        alarms_ ? std::move(alarms_) : std::make_unique<std::map<std::string, SessionAlarm>>();
+    alarms_->try_emplace(name, *this, std::move(*setting));
+  }
+}
+
+std::vector<AlarmSetting> Session::timer_settings() const {
+  std::vector<AlarmSetting> settings;
+  if (alarms_) {
+    for (const auto& [name, alarm] : *alarms_) {
+      settings.push_back(alarm.setting());
+    }
+  }
+  return settings;
 }
 
 std::optional<PackedSession> Session::pack() const {
   if (!state_.exists() || is_ending_) {
     return std::nullopt;
   }
-  PackedSession packed{kind_.name(), key_, state_.save(),
-                       std::chrono::floor<Duration>(kind_.host().loop().now() - last_used_)};
-  if (alarms_) {
-    for (const auto& [name, alarm] : *alarms_) {
-      packed.timers.push_back(alarm.setting());
-    }
-  }
-  return packed;
+  return PackedSession{
+      kind_.name(),     key_,
+      state_.save(),    std::chrono::floor<Duration>(kind_.host().loop().now() - last_used_),
+      timer_settings(), receipts_ ? receipts_->all() : std::vector<Receipt>()};
 }
 
 void Session::unpack(PackedSession packed) {
-  Loop& loop = kind_.host().loop();
   state_.restore(std::move(packed.state));
-  last_used_ = loop.now() - packed.idle_for;
-  loop.set_timer(*this, later(last_used_, kind_.options().idle));
-  for (AlarmSetting& timer : packed.timers) {
-    add_alarm(std::move(timer));
+  last_used_ = kind_.host().loop().now() - packed.idle_for;
+  set_idle_timer();
+  for (const AlarmSetting& timer : packed.timers) {
+    change_timer(timer.name, timer);
+  }
+  for (Receipt& receipt : packed.receipts) {
+    receipts().add(std::move(receipt));
   }
 }
 

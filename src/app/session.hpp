@@ -13,6 +13,7 @@
 
 #include <gyre/core/context.hpp>
 
+#include "app/receipts.hpp"
 #include "app/session_alarm.hpp"
 #include "app/session_state.hpp"
 
@@ -28,15 +29,16 @@ struct PackedSession {
   SavedState state;
   Duration idle_for{0};
   std::vector<AlarmSetting> timers;
+  std::vector<Receipt> receipts;
 };
 
-class Session final : private Task, private Timer {
+class Session : private Task, protected Timer {
  public:
   /// How long a timer that is due waits before it looks again, while its Session may be moving.
   static constexpr Duration wait_during_move{5};
 
   Session(SessionKind& kind, std::string_view key, Slot slot)
-      : kind_(kind), key_(key), slot_(slot) {}
+      : slot_(slot), kind_(kind), key_(key) {}
   ~Session() override;
 
   const std::string& key() const { return key_; }
@@ -48,7 +50,8 @@ class Session final : private Task, private Timer {
 
   void set_timer(const std::string& name, std::string_view method, const Buffer& arguments,
                  Duration delay, bool repeats);
-  void cancel_timer(const std::string& name);
+  /// Replaces the timer, or cancels it.
+  virtual void change_timer(const std::string& name, std::optional<AlarmSetting> setting);
   void erase_after_running() { is_ending_ = true; }
 
   /// Has the mailbox and the Session's state looked at, soon.
@@ -58,10 +61,10 @@ class Session final : private Task, private Timer {
   void leave_old_code();
   void cancel_interleaved();
   /// Ends it with no hook, as soon as no method is running.
-  void retire();
+  virtual void retire();
 
   /// Nothing if it has no state. It must have no job.
-  std::optional<PackedSession> pack() const;
+  virtual std::optional<PackedSession> pack() const;
   void unpack(PackedSession packed);
 
   // For SessionJob and SessionAlarm.
@@ -69,36 +72,58 @@ class Session final : private Task, private Timer {
   void on_job_withdrawn();
   void on_job_finished(SessionJob& job, Outcome outcome);
 
- private:
-  void on_turn() override;
+ protected:
+  /// Whether the first call in the mailbox may be looked at. If not, it calls `schedule` when it
+  /// may.
+  virtual bool is_ready() { return true; }
+  virtual bool is_busy() const { return !running_.empty() || !mailbox_.empty(); }
+  /// The job's method has ended, and its outcome has yet to be given.
+  virtual void after_method(SessionJob& /*job*/, Outcome& /*outcome*/) {}
+  virtual void keep_receipt(Receipt receipt) { receipts().add(std::move(receipt)); }
+  /// Gives the outcome to the job's caller, and destroys the job.
+  virtual void conclude(SessionJob& job, Outcome outcome);
+  virtual void end();
+  virtual void set_idle_timer();
   void on_timer() override;
 
-  bool is_busy() const { return !running_.empty() || !mailbox_.empty(); }
+  void end_for_idleness();
+  void fail_mailbox(const Outcome& failure);
+  void delete_jobs();
+  Receipts& receipts();
+  bool has_timers() const { return alarms_ && !alarms_->empty(); }
+  std::vector<AlarmSetting> timer_settings() const;
+
+  SessionState state_{*this};
+  List<SessionJob> mailbox_;
+  List<SessionJob> running_;
+  std::unique_ptr<Receipts> receipts_;
+  TimePoint last_used_;
+  std::uint32_t waiting_count_ = 0;
+  bool is_ending_ = false;
+
+ private:
+  void on_turn() override;
+
   bool has_idle_hook() const;
   bool try_to_run_now(const Call& call, Outcome& outcome);
   bool advance();
+  bool answer_from_receipt(const SessionJob& job);
+  void erase_for(const SessionJob& job);
   bool advance_call(SessionJob& job);
   Outcome open();
   Outcome refusal(const SessionMethod& method) const;
   void start(SessionJob& job, const SessionMethod& method);
   void start_idle_hook();
   void finish_first(Outcome outcome);
-  void after_method(const SessionMethod& method);
-  void add_alarm(AlarmSetting&& setting);
-  void end();
+  void note_method(const SessionMethod& method);
+  void note_reply(const SessionJob& job, const Outcome& outcome);
 
+  bool is_held_ = false;  // by a running method that does not interleave
+  bool is_stuck_on_old_code_ = false;
+  Slot slot_;
   SessionKind& kind_;
   std::string key_;
-  Slot slot_;
-  bool is_held_ = false;  // by a running method that does not interleave
-  bool is_ending_ = false;
-  bool is_stuck_on_old_code_ = false;
-  SessionState state_{*this};
-  List<SessionJob> mailbox_;
-  List<SessionJob> running_;
   std::unique_ptr<std::map<std::string, SessionAlarm>> alarms_;
-  TimePoint last_used_;
-  std::size_t waiting_count_ = 0;
 };
 
 }  // namespace gyre

@@ -55,8 +55,14 @@ void SessionAlarm::on_outcome(Outcome outcome) {
     return;
   }
   log_unattended_failure(session_, setting_.method, outcome);
+  if (setting_.period == Duration::zero() && session_.kind().options().durable &&
+      outcome.code != Code::ok && !is_client_fault(outcome.code)) {
+    loop.set_timer(*this, retry_delay_);
+    retry_delay_ = std::min<Duration>(2 * retry_delay_, std::chrono::hours(1));
+    return;
+  }
   if (setting_.period == Duration::zero()) {
-    session_.cancel_timer(std::string(setting_.name));
+    session_.change_timer(std::string(setting_.name), std::nullopt);
     return;
   }
   const auto missed = std::chrono::floor<Duration>(loop.read_clock() - due()) / setting_.period;

@@ -33,6 +33,7 @@ class SessionAlarm final : private Timer, private Caller {
 
   Session& session_;
   AlarmSetting setting_;
+  Duration retry_delay_ = std::chrono::seconds(1);
 };
 
 }  // namespace gyre

@@ -8,7 +8,7 @@
 #include <gyre/core/loop.hpp>
 
 #include "app/call_chain.hpp"
-#include "app/session.hpp"
+#include "app/durable_session.hpp"
 #include "app/version.hpp"
 #include "reflect/state.hpp"
 
@@ -52,6 +52,9 @@ void SessionHost::adopt(const Version& version) {
     kind_for(definition.type.name).define(&definition);
     retired_.erase(std::string(definition.type.name));
   }
+  if (std::ranges::any_of(kinds_, [](const auto& kind) { return kind->options().durable; })) {
+    keeper_.adopt(version.manifest());
+  }
   left_to_sweep_ = bucket_count;
   loop_.post_next_turn(*this);
 }
@@ -81,13 +84,19 @@ HeldCall* SessionHost::submit(const Call& call, Outcome& outcome) {
   if (state != State::open && (state == State::frozen || call.chain.empty())) [[unlikely]] {
     return parked_.park(call, outcome);
   }
+  if (!has_room_for_new()) [[unlikely]] {
+    keeper_.make_room();
+  }
   SessionKind* kind = find_kind(call.type);
   if (kind == nullptr || kind->definition() == nullptr) {
     outcome = Outcome::failure(Code::unimplemented,
                                fmt::format("no module hosts the Session type {}", call.type));
   } else if (Session* session = kind->find(call.key, call.slot)) {
     return session->submit(call, outcome);
-  } else if (call.mode != CallMode::create) {
+  } else if (kind->options().durable && call.key.size() > DurableSession::max_key_size) {
+    outcome = Outcome::failure(Code::invalid_argument, fmt::format("a key is longer than {} bytes",
+                                                                   DurableSession::max_key_size));
+  } else if (call.mode != CallMode::create && !kind->options().durable) {
     outcome = Outcome::absent();
   } else if (!has_room_for_new()) {
     outcome = memory_refusal();
@@ -95,6 +104,27 @@ HeldCall* SessionHost::submit(const Call& call, Outcome& outcome) {
     return kind->add(call.key, call.slot).submit(call, outcome);
   }
   return nullptr;
+}
+
+void SessionHost::wake(std::string_view type, std::string_view key) {
+  const Slot slot = slot_of(key);
+  SessionKind* kind = find_kind(type);
+  if (kind == nullptr || kind->definition() == nullptr || !is_open(slot) || is_closing_ ||
+      kind->find(key, slot) != nullptr) {
+    return;
+  }
+  keeper_.make_room();
+  if (has_room_for_new()) {
+    static_cast<DurableSession&>(kind->add(key, slot)).wake();
+  }
+}
+
+std::string SessionHost::open_buckets() const {
+  std::string marks;
+  for (const BucketState& bucket : buckets_) {
+    marks += bucket.state == State::open ? '1' : '0';
+  }
+  return marks;
 }
 
 std::size_t SessionHost::session_count() const {
@@ -167,6 +197,7 @@ void SessionHost::settle(const std::function<bool(Bucket)>& is_owned) {
     }
   }
   parked_.retry_all();
+  keeper_.look_for_due_now();
 }
 
 void SessionHost::close() {
@@ -182,7 +213,8 @@ void SessionHost::close() {
 
 bool SessionHost::is_quiet() const {
   const auto owes_hooks = [](const auto& kind) {
-    return kind->count > 0 && kind->definition() != nullptr && kind->definition()->type.on_idle;
+    return kind->count > 0 && !kind->options().durable && kind->definition() != nullptr &&
+           kind->definition()->type.on_idle;
   };
   return is_quiet({0, bucket_count}) && !(is_closing_ && std::ranges::any_of(kinds_, owes_hooks));
 }

@@ -9,6 +9,7 @@
 
 #include <gyre/core/task.hpp>
 
+#include "app/keeper.hpp"
 #include "app/parked_call.hpp"
 #include "app/session_kind.hpp"
 
@@ -18,10 +19,12 @@ class Loop;
 
 class SessionHost : private Task {
  public:
-  explicit SessionHost(Loop& loop) : loop_(loop) {}
+  SessionHost(Loop& loop, Keeper::StoreMaker make_store)
+      : loop_(loop), keeper_(*this, std::move(make_store)) {}
   ~SessionHost() override;
 
   Loop& loop() const { return loop_; }
+  Keeper& keeper() { return keeper_; }
 
   /// Makes this version's types the present ones. Each Session leaves its old code when it is next
   /// called, or else in a sweep that runs a little in each turn.
@@ -29,6 +32,9 @@ class SessionHost : private Task {
 
   /// Returns the waiting call, or null and its outcome.
   HeldCall* submit(const Call& call, Outcome& outcome);
+
+  /// Loads a durable Session, if it is this worker's and there is room.
+  void wake(std::string_view type, std::string_view key);
 
   std::size_t session_count() const;
   std::size_t memory() const { return memory_; }
@@ -49,6 +55,9 @@ class SessionHost : private Task {
   /// Opens the buckets that this worker owns, drops the rest, and has the parked calls made again.
   void settle(const std::function<bool(Bucket)>& is_owned);
   bool is_open(Slot slot) const { return buckets_[bucket_of(slot)].state == State::open; }
+
+  /// A "1" or a "0" for each.
+  std::string open_buckets() const;
 
   /// From now on no timer fires, and a Session with an `on_idle` runs it as soon as it is free.
   void close();
@@ -91,6 +100,7 @@ class SessionHost : private Task {
   std::array<BucketState, bucket_count> buckets_;
   std::size_t parked_bytes_ = 0;
   ParkedCalls parked_{parked_bytes_};
+  Keeper keeper_;
   std::vector<std::unique_ptr<SessionKind>> kinds_;
 };
 

@@ -11,11 +11,13 @@ namespace gyre {
 
 SessionJob::SessionJob(Session& session, const Call& call)
     : Context(session.kind().host().loop()),
+      needs_lookup(!call.once.empty()),
       session_(session),
       mode_(call.mode),
       method_name_(call.method),
       arguments_(call.arguments),
       chain_(call.chain),
+      once_(call.once),
       charged_bytes_(sizeof(SessionJob) + arguments_.size() + chain_.size()) {
   session.kind().host().on_job_added(session.slot(), charged_bytes_);
 }
@@ -49,17 +51,21 @@ void SessionJob::on_finished() {
       *this, error ? Outcome::failure(to_error(error)) : Outcome{.payload = std::move(reply_)});
 }
 
-void SessionJob::finish(Outcome outcome) {
+void SessionJob::answer(Outcome outcome) {
   if (has_caller()) {
     report(std::move(outcome));
   } else {
     log_unattended_failure(session_, method_name_, outcome);
   }
+}
+
+void SessionJob::finish(Outcome outcome) {
+  answer(std::move(outcome));
   delete this;
 }
 
 bool SessionJob::on_abandoned() {
-  if (method_ != nullptr) {
+  if (method_ != nullptr || held_outcome) {
     return false;
   }
   session_.on_job_withdrawn();

@@ -7,6 +7,7 @@
 #include <gyre/core/context.hpp>
 
 #include "app/call.hpp"
+#include "app/receipts.hpp"
 #include "app/version.hpp"
 
 namespace gyre {
@@ -24,16 +25,24 @@ class SessionJob final : public HeldCall,
   const SessionMethod& method() const { return *method_; }
   CallMode mode() const { return mode_; }
   std::string_view chain() const { return chain_; }
+  std::string_view once() const { return once_; }
+  std::int64_t digest() const { return Receipt::digest_of(method_name_, arguments_); }
 
   using Context::cancel;
 
   /// A timer's call is exempt from the bounds, since nobody could retry it.
   bool is_from_timer = false;
+  /// For a durable Session: whether the store has yet to be asked about its idempotency key.
+  bool needs_lookup;
+  /// While it waits for a commit.
+  std::optional<Outcome> held_outcome;
 
   /// Runs the method on `object`, and tells the Session when it has ended, which may be at once.
   void begin(const SessionDefinition& definition, const SessionMethod& method, void* object);
 
-  /// Answers the caller, or logs a failure that nobody waits for, and destroys the job.
+  /// Answers the caller, or logs a failure that nobody waits for.
+  void answer(Outcome outcome);
+  /// The same, and destroys the job.
   void finish(Outcome outcome);
 
  private:
@@ -47,6 +56,7 @@ class SessionJob final : public HeldCall,
   std::string method_name_;
   std::string arguments_;
   std::string chain_;
+  std::string once_;
   std::size_t charged_bytes_;
   Buffer reply_;
   Step<> step_;

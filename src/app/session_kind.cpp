@@ -1,21 +1,9 @@
 #include "app/session_kind.hpp"
 
-#include <xxhash.h>
-
-#include <random>
-
-#include "app/session.hpp"
+#include "app/durable_session.hpp"
 #include "app/version.hpp"
 
 namespace gyre {
-
-std::size_t SessionKind::Hash::operator()(std::string_view key) const {
-  static const std::uint64_t seed = [] {
-    std::random_device device;
-    return std::uniform_int_distribution<std::uint64_t>()(device);
-  }();
-  return XXH3_64bits_withSeed(key.data(), key.size(), seed);
-}
 
 std::size_t SessionKind::Hash::operator()(const Session* session) const {
   return (*this)(session->key());
@@ -43,7 +31,9 @@ Session* SessionKind::find(std::string_view key, Slot slot) {
 }
 
 Session& SessionKind::add(std::string_view key, Slot slot) {
-  return **tables_[bucket_of(slot)].insert(new Session(*this, key, slot)).first;
+  Session* session =
+      options_.durable ? new DurableSession(*this, key, slot) : new Session(*this, key, slot);
+  return **tables_[bucket_of(slot)].insert(session).first;
 }
 
 void SessionKind::remove(Session& session) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "app/call.hpp"
+#include "app/key_hash.hpp"
 
 namespace gyre {
 
@@ -26,6 +27,7 @@ class SessionKind {
   /// Null if the present version does not host the type. Its options then stay as they were.
   const SessionDefinition* definition() const { return definition_; }
   const SessionOptions& options() const { return options_; }
+  Duration idle() const { return options_.idle.value_or(forever); }
   void define(const SessionDefinition* definition);
 
   Session* find(std::string_view key, Slot slot);
@@ -45,11 +47,8 @@ class SessionKind {
   std::size_t count = 0;
 
  private:
-  // Keys come from clients, so the table's hash has a secret seed, unlike the slot's.
-  struct Hash {
-    using is_transparent = void;
-    using is_avalanching = void;
-    std::size_t operator()(std::string_view key) const;
+  struct Hash : KeyHash {
+    using KeyHash::operator();
     std::size_t operator()(const Session* session) const;
   };
   struct Equal {

@@ -59,8 +59,14 @@ void write_payload(const reflect::Type& type, const void* value, Buffer& out) {
   }
 }
 
-void read_earlier_state(const reflect::Type& type, void* value, std::string_view json) {
-  reflect::read_state(type, value, json);
+void read_earlier_state(const StateVersion& state, int version, void* value,
+                        std::string_view json) {
+  if (version != state.number) {
+    throw Error(Code::internal,
+                fmt::format("{} was saved in version {}, which this code cannot read",
+                            state.type->name, version));
+  }
+  reflect::read_state(*state.type, value, json);
 }
 
 void require_session_type(const Injection& injection, std::string_view type) {
@@ -73,6 +79,10 @@ Step<std::optional<Buffer>> perform(OutgoingCall& call) {
   if (call.key.size() > max_key_size) {
     throw Error(Code::invalid_argument, fmt::format("a key is longer than {} bytes", max_key_size));
   }
+  if (call.once.size() > max_once_size) {
+    throw Error(Code::invalid_argument,
+                fmt::format("an idempotency key is longer than {} bytes", max_once_size));
+  }
   Outcome outcome;
   Runtime& runtime = call.version->runtime();
   HeldCall* held = runtime.submit({.type = call.type,
@@ -80,6 +90,7 @@ Step<std::optional<Buffer>> perform(OutgoingCall& call) {
                                    .key = call.key,
                                    .arguments = call.arguments.view(),
                                    .chain = Context::current().inherited().call_chain,
+                                   .once = call.once,
                                    .mode = call.mode,
                                    .slot = slot_of(call.key)},
                                   outcome);
@@ -100,7 +111,7 @@ Step<std::optional<Buffer>> perform(OutgoingCall& call) {
     }
   }
   if (outcome.code != Code::ok) {
-    throw Error(outcome.code, std::string(outcome.payload.view()), std::move(outcome.field));
+    throw outcome.error();
   }
   if (!outcome.was_found) {
     co_return std::nullopt;

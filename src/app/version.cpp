@@ -7,13 +7,30 @@
 #include <gyre/observe/log.hpp>
 #include <gyre/reflect/footprint.hpp>
 
+#include "app/cache_table.hpp"
 #include "app/runtime.hpp"
+#include "reflect/state.hpp"
 
 namespace gyre {
 
 const SessionMethod* SessionDefinition::find_method(std::string_view name) const {
   const auto found = std::ranges::find(methods, name, &SessionMethod::name);
   return found != methods.end() ? &*found : nullptr;
+}
+
+const LogDefinition& SessionDefinition::log(std::string_view name, const StateVersion& entry,
+                                            Retention retention) const {
+  if (const auto found = std::ranges::find(logs, name, &LogDefinition::name); found != logs.end()) {
+    return *found;
+  }
+  const std::string table = fmt::format("retention.{}.{}", type.name, name);
+  version.document().read(table, reflect::type_of<Retention>(), &retention);
+  if (retention.entries == 0U || retention.age <= Duration::zero()) {
+    throw Error(Code::invalid_argument,
+                fmt::format("{}: entries and age of the Log {} must be above 0",
+                            version.document().where(table), name));
+  }
+  return logs.emplace_back(std::string(name), &entry, retention);
 }
 
 Error unlisted_method(std::string_view type, std::string_view method) {
@@ -70,6 +87,12 @@ const Cmd* Version::find_cmd(std::string_view protocol, std::string_view route) 
   return found != cmds_.end() ? &*found : nullptr;
 }
 
+const SessionDefinition* Version::find_session(std::string_view type) const {
+  const auto found =
+      std::ranges::find(sessions_, type, [](const auto& each) { return each.type.name; });
+  return found != sessions_.end() ? &*found : nullptr;
+}
+
 void Version::bind_named_cmds() {
   std::map<std::string, std::string> routes;
   document_.read("routes", reflect::type_of<decltype(routes)>(), &routes);
@@ -89,9 +112,8 @@ void Version::bind_named_cmds() {
 
 void Version::check_requirements() {
   for (const auto& [type, method] : requirements_) {
-    const auto found =
-        std::ranges::find(sessions_, type, [](const auto& each) { return each.type.name; });
-    if (found == sessions_.end()) {
+    const SessionDefinition* found = find_session(type);
+    if (found == nullptr) {
       throw Error(Code::unimplemented,
                   fmt::format("no module hosts the Session type {0}; add app.session<{0}, "
                               "&{0}::method>() to gyre_module",
@@ -112,11 +134,20 @@ void Version::check_requirements() {
 
 Manifest Version::manifest() const {
   Manifest manifest{.retired_sessions = retired_sessions_};
+  const auto add = [&](const std::string& name, const StateVersion* state, bool is_durable) {
+    for (; state != nullptr; state = state->previous) {
+      manifest.sessions[name][state->number] = reflect::shape_of(*state->type);
+    }
+    if (is_durable) {
+      manifest.durable_sessions.insert(name);
+    }
+  };
   for (const SessionDefinition& session : sessions_) {
-    for (const StateVersion* state = session.type.state; state != nullptr;
-         state = state->previous) {
-      manifest.sessions[std::string(session.type.name)][state->number] =
-          reflect::shape_of(*state->type);
+    if (!session.type.name.starts_with("gyre::builtin::")) {
+      add(std::string(session.type.name), session.type.state, session.options.durable);
+    }
+    for (const LogDefinition& log : session.logs) {
+      add(fmt::format("{}.{}", session.type.name, log.name), log.entry, true);
     }
   }
   for (const Cmd& cmd : cmds_) {
@@ -140,8 +171,8 @@ void Version::cancel_work() {
 void Version::add_cmd(Cmd cmd, Erased callable) {
   cmd.version = this;
   cmd.callable = callables_.emplace_back(std::move(callable)).get();
-  const bool is_listed_by_name = cmd.protocol == Cmd::as_service || cmd.protocol == Cmd::as_named;
-  std::string_view family = cmd.protocol == Cmd::as_service ? "" : Incoming::family;
+  const bool is_listed_by_name = cmd.protocol.starts_with("app.");
+  std::string_view family = is_listed_by_name ? "" : Incoming::family;
   if (cmd.protocol == "http" || cmd.protocol == Cmd::as_named) {
     family = "http";
   }
@@ -169,15 +200,27 @@ void Version::add_session(const SessionType& type, std::vector<SessionMethod> me
                           SessionOptions options) {
   const std::string table = fmt::format("session.{}", type.name);
   document_.read(table, reflect::type_of<SessionOptions>(), &options);
-  if (options.idle <= Duration::zero() || options.time_limit <= Duration::zero() ||
+  using namespace std::chrono_literals;
+  options.idle = options.idle.value_or(options.durable ? forever : 24h);
+  options.remember = options.remember.value_or(options.durable ? 24h : 10min);
+  if (*options.idle <= 0ms || options.time_limit <= 0ms || *options.remember <= 0ms ||
       options.mailbox == 0) {
-    throw Error(Code::invalid_argument,
-                fmt::format(R"({}: idle, time_limit and mailbox of {} must be above 0; a time )"
-                            R"(may be "forever")",
-                            document_.where(table), type.name));
+    throw Error(
+        Code::invalid_argument,
+        fmt::format(R"({}: idle, time_limit, remember and mailbox of {} must be above 0; a )"
+                    R"(time may be "forever")",
+                    document_.where(table), type.name));
   }
-  if (std::ranges::any_of(sessions_,
-                          [&](const auto& each) { return each.type.name == type.name; })) {
+  if (options.durable) {
+    if (std::ranges::any_of(methods, &SessionMethod::interleaves)) {
+      throw Error(
+          Code::internal,
+          fmt::format("the Session {} is durable, so none of its methods may be interleaved",
+                      type.name));
+    }
+    runtime_.sessions().keeper().require_store();
+  }
+  if (find_session(type.name) != nullptr) {
     throw Error(Code::internal,
                 fmt::format("the Session type {} is listed twice; list all of its methods in one "
                             "app.session call, in one module",
@@ -204,6 +247,38 @@ const void* Version::settings(std::string_view name, const reflect::Type& type, 
     found = settings_.emplace(std::pair(name, &type), std::move(value)).first;
   }
   return found->second.get();
+}
+
+CacheTable& Version::cache(const detail::CacheType& type) {
+  std::unique_ptr<CacheTable>& table = caches_[&type];
+  if (!table) {
+    table = std::make_unique<CacheTable>(*this, type);
+    table->make_loader();
+  }
+  return *table;
+}
+
+std::string Version::table_of(std::string_view family, std::string_view name) {
+  if (name.empty()) {
+    throw Error(Code::internal,
+                fmt::format(R"(name the table [{}.NAME]: app.handle<...>("NAME"))", family));
+  }
+  return fmt::format("{}.{}", family, name);
+}
+
+Resource& Version::share_resource(const std::string& table, const reflect::Type& type,
+                                  void* options,
+                                  const std::function<std::shared_ptr<Resource>()>& make) {
+  document_.read(table, type, options);
+  Buffer identity(table);
+  reflect::write_state(type, options, identity);
+  try {
+    return *resources_.emplace(table, runtime_.resource(std::string(identity.view()), make))
+                .first->second;
+  } catch (const Error& error) {
+    throw Error(error.code(),
+                fmt::format("{}: {}: {}", document_.where(table), table, error.message()));
+  }
 }
 
 const Cmd* const* Version::service_slot(std::string_view name) {

@@ -6,6 +6,8 @@
 #include <deque>
 #include <map>
 
+#include <gyre/app/cache.hpp>
+#include <gyre/app/log.hpp>
 #include <gyre/app/protocols.hpp>
 #include <gyre/reflect/document.hpp>
 
@@ -13,10 +15,17 @@
 #include "app/manifest.hpp"
 #include "app/module.hpp"
 #include "app/providers.hpp"
+#include "app/resource.hpp"
 
 namespace gyre {
 
 class Runtime;
+
+struct LogDefinition {
+  std::string name;
+  const StateVersion* entry;
+  Retention retention;
+};
 
 /// A Session type as one version has it.
 struct SessionDefinition {
@@ -24,8 +33,12 @@ struct SessionDefinition {
   const SessionMethod* find_method(std::string_view name) const;
 
   Injection injection(Session* session) const {
-    return {.version = version, .is_in_session = true, .session = session};
+    return {.version = version, .definition = this, .session = session};
   }
+
+  /// Adds it the first time.
+  const LogDefinition& log(std::string_view name, const StateVersion& entry,
+                           Retention retention) const;
 
   Version& version;
   SessionType type;
@@ -34,6 +47,7 @@ struct SessionDefinition {
   bool can_grow;
   /// How many objects of this code there are.
   mutable std::size_t object_count = 0;
+  mutable std::deque<LogDefinition> logs = {};
 };
 
 Error unlisted_method(std::string_view type, std::string_view method);
@@ -57,11 +71,15 @@ class Version {
   ~Version();
 
   Runtime& runtime() const { return runtime_; }
+  reflect::Document& document() const { return document_; }
   const std::deque<Cmd>& cmds() const { return cmds_; }
   const std::map<std::string, OwnProtocol, std::less<>>& protocols() const { return protocols_; }
   const std::deque<SessionDefinition>& sessions() const { return sessions_; }
   BackgroundWork& background() { return background_; }
   Manifest manifest() const;
+  /// Both give null if there is none.
+  const Cmd* find_cmd(std::string_view protocol, std::string_view route) const;
+  const SessionDefinition* find_session(std::string_view type) const;
 
   void engage(Engagement& engagement) {
     engagement.context_.inherited().code = &*code_;
@@ -84,6 +102,20 @@ class Version {
   const void* settings(std::string_view name, const reflect::Type& type, Erased (*make)());
   const Cmd* const* service_slot(std::string_view name);
   Providers& providers() { return providers_; }
+  CacheTable& cache(const detail::CacheType& type);
+
+  /// The worker's `Kind` for the table [<family>.<name>]. `make(options)` makes it, unless an
+  /// earlier version has one with the same options.
+  template <class Kind, class Options, class Make>
+  Kind& resource(std::string_view family, std::string_view name, Make make) {
+    const std::string table = table_of(family, name);
+    if (const auto found = resources_.find(table); found != resources_.end()) {
+      return static_cast<Kind&>(*found->second);
+    }
+    Options options{};
+    return static_cast<Kind&>(share_resource(table, reflect::type_of<Options>(), &options,
+                                             [&] { return make(std::move(options)); }));
+  }
 
  private:
   /// Unloads the modules, and says so if one stays mapped.
@@ -92,10 +124,12 @@ class Version {
     std::vector<Module> all;
   };
 
+  static std::string table_of(std::string_view family, std::string_view name);
   void install(const Module& module);
   void bind_named_cmds();
   void check_requirements();
-  const Cmd* find_cmd(std::string_view protocol, std::string_view route) const;
+  Resource& share_resource(const std::string& table, const reflect::Type& type, void* options,
+                           const std::function<std::shared_ptr<Resource>()>& make);
 
   // In order of dependence: the modules' code goes last.
   Modules modules_;
@@ -105,6 +139,8 @@ class Version {
   std::vector<Module::Requirement> requirements_;
   std::set<std::string> retired_sessions_;
   std::map<std::pair<std::string, const reflect::Type*>, Erased> settings_;
+  std::map<std::string, std::shared_ptr<Resource>> resources_;
+  std::map<const detail::CacheType*, std::unique_ptr<CacheTable>> caches_;
   Providers providers_;
   std::map<std::string, const Cmd*, std::less<>> services_;
   std::vector<Erased> callables_;

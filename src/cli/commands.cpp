@@ -8,6 +8,8 @@
 
 #include "node/master.hpp"
 #include "node/worker.hpp"
+#include "sql/engine.hpp"
+#include "sql/migrate.hpp"
 
 namespace gyre::cli {
 namespace {
@@ -116,7 +118,35 @@ int check(const Options& options) {
     fmt::print("  Cmd       {}\n", route);
   }
   for (const auto& [type, versions] : manifest.sessions) {
-    fmt::print("  Session   {}\n", type);
+    fmt::print("  {}   {}{}\n", type.contains('.') ? "Log    " : "Session", type,
+               manifest.durable_sessions.contains(type) ? ", durable" : "");
+  }
+  return EXIT_SUCCESS;
+}
+
+int migrate(const Options& options) {
+  reflect::Document document = reflect::Document::load(options.file, options.source().overrides);
+  const auto settings = node::NodeSettings::read(document);
+  std::map<std::string, sql::Options> databases;
+  document.read("sql", reflect::type_of<decltype(databases)>(), &databases);
+  std::erase_if(databases, [](const auto& entry) { return !entry.second.migrations; });
+  if (databases.empty()) {
+    throw Error(
+        Code::invalid_argument,
+        fmt::format(R"({}: no table [sql.NAME] has a line such as migrations = "migrations")",
+                    options.file));
+  }
+  Loop loop(settings.loop_options());
+  for (const auto& [name, database] : databases) {
+    try {
+      sql::Engine engine(loop, database, settings.state_dir.text, name);
+      gyre::run(loop, sql::migrate(engine, [&](const std::string& file) {
+                  fmt::print("{}: applied {}\n", name, file);
+                }));
+    } catch (const Error& error) {
+      throw Error(error.code(), fmt::format("{}: {}", name, error.message()));
+    }
+    fmt::print("{}: up to date\n", name);
   }
   return EXIT_SUCCESS;
 }

@@ -27,6 +27,7 @@ struct Options {
 
 int run(const Options& options);
 int check(const Options& options);
+int migrate(const Options& options);
 int status(const Options& options);
 int stop(const Options& options);
 int reload(const Options& options);

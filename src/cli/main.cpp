@@ -42,6 +42,7 @@ int dispatch(int argc, char** argv) {
   };
   add("run", "Serves, until SIGTERM, Ctrl-C or gyre stop", gyre::cli::run);
   add("check", "Loads the settings and the modules, and lists what they serve", gyre::cli::check);
+  add("migrate", "Applies each database's numbered SQL files", gyre::cli::migrate);
   add("status", "Shows the running service and its workers", gyre::cli::status)
       ->add_flag("--json", options.wants_json, "Prints JSON");
   add("stop", "Drains the running service, and waits until it has ended", gyre::cli::stop);

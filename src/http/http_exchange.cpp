@@ -3,8 +3,8 @@
 #include <gyre/reflect/binder.hpp>
 
 #include "app/binding.hpp"
-#include "http/percent.hpp"
 #include "http/syntax.hpp"
+#include "net/percent.hpp"
 
 namespace gyre::http {
 namespace {
@@ -29,11 +29,12 @@ void bind_query(reflect::Binder& binder, std::string_view query) {
   std::string value_scratch;
   while (!query.empty()) {
     std::string_view pair = take_until(query, '&');
-    std::string_view name = percent_decode(take_until(pair, '='), Plus::is_space, name_scratch);
+    std::string_view name =
+        net::percent_decode(take_until(pair, '='), net::Plus::is_space, name_scratch);
     if (name.ends_with("[]")) {
       name.remove_suffix(2);
     }
-    binder.set_text(name, percent_decode(pair, Plus::is_space, value_scratch));
+    binder.set_text(name, net::percent_decode(pair, net::Plus::is_space, value_scratch));
   }
 }
 
@@ -62,7 +63,8 @@ std::optional<std::string> HttpExchange::parameter(std::string_view name) const 
   if (route_ != nullptr) {
     route_->for_each_parameter(head_->path, [&](std::string_view each, std::string_view value) {
       std::string scratch;
-      found = each == name ? std::string(percent_decode(value, Plus::is_itself, scratch)) : found;
+      found = each == name ? std::string(net::percent_decode(value, net::Plus::is_itself, scratch))
+                           : found;
     });
   }
   return found;
@@ -104,7 +106,7 @@ void HttpExchange::read_input(const reflect::Type& type, void* object) {
   reflect::Binder binder(type, object);
   route_->for_each_parameter(head_->path, [&](std::string_view name, std::string_view value) {
     std::string scratch;
-    binder.set_text(name, percent_decode(value, Plus::is_itself, scratch));
+    binder.set_text(name, net::percent_decode(value, net::Plus::is_itself, scratch));
   });
   if (route_->binds_body && !body_.empty()) {
     binder.seal();

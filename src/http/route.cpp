@@ -5,8 +5,8 @@
 #include <gyre/core/error.hpp>
 #include <gyre/reflect/binder.hpp>
 
-#include "http/percent.hpp"
 #include "http/syntax.hpp"
+#include "net/percent.hpp"
 
 namespace gyre::http {
 namespace {
@@ -33,7 +33,8 @@ Segment read_segment(const Cmd& cmd, std::string_view text) {
     refuse(cmd, "has a query or a space; query parameters bind to the Cmd's struct by name");
   }
   std::string scratch;
-  return {Segment::Kind::literal, std::string(percent_decode(text, Plus::is_itself, scratch))};
+  return {Segment::Kind::literal,
+          std::string(net::percent_decode(text, net::Plus::is_itself, scratch))};
 }
 
 std::vector<Segment> read_segments(const Cmd& cmd, std::string_view path) {

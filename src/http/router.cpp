@@ -7,7 +7,7 @@
 
 #include <gyre/core/error.hpp>
 
-#include "http/percent.hpp"
+#include "net/percent.hpp"
 
 namespace gyre::http {
 namespace {
@@ -99,7 +99,7 @@ const Route* Router::search(const Node& node, std::string_view path, const Accep
   const Node* literal = nullptr;
   if (has_escape) [[unlikely]] {
     std::string scratch;
-    literal = node.find_literal(percent_decode(segment, Plus::is_itself, scratch));
+    literal = node.find_literal(net::percent_decode(segment, net::Plus::is_itself, scratch));
   } else {
     literal = node.find_literal(segment);
   }

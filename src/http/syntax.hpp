@@ -5,6 +5,8 @@
 #include <array>
 #include <string_view>
 
+#include "reflect/wording.hpp"
+
 namespace gyre::http {
 
 /// A set of bytes: the letters, the digits and `others`.
@@ -65,12 +67,6 @@ constexpr bool equals_ignoring_case(std::string_view left, std::string_view righ
   return std::ranges::equal(left, right, {}, to_lower, to_lower);
 }
 
-/// Takes what comes before the first `separator` off the front of `rest`, and the separator too.
-constexpr std::string_view take_until(std::string_view& rest, char separator) {
-  const std::size_t end = rest.find(separator);
-  const std::string_view taken = rest.substr(0, end);
-  rest.remove_prefix(end == std::string_view::npos ? rest.size() : end + 1);
-  return taken;
-}
+using reflect::take_until;
 
 }  // namespace gyre::http

@@ -20,6 +20,8 @@ class Endpoint final : private Protocol, private Timer, private Task {
 
   /// Throws how the connection has ended, if it has.
   Connection& connection() const;
+  /// For a protocol that takes the connection over. It must be reusable.
+  Connection& give_up() { return *std::exchange(connection_, nullptr); }
   bool is_open() const { return connection_ != nullptr && connection_->is_open(); }
   bool is_reusable() const {
     return is_open() && !has_ended_ && !has_ended_output_ && input_.empty();

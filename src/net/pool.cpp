@@ -53,9 +53,19 @@ class AnyPool::State final : private Timer {
     }
   }
 
+  void give_back_place() {
+    if (excess > 0) {
+      --excess;
+    } else {
+      places.add();
+    }
+  }
+
   PoolOptions options;
   gyre::detail::Permits places;
   std::size_t waiting = 0;
+  /// Places in use that a smaller `max_size` has no room for.
+  std::size_t excess = 0;
   Loop* loop = nullptr;
   std::deque<Idle> idle;
 
@@ -80,8 +90,25 @@ AnyPool::AnyPool(const PoolOptions& options, bool (*is_reusable)(void*))
 AnyPool::AnyPool(AnyPool&& other) noexcept = default;
 AnyPool::~AnyPool() = default;
 
+void AnyPool::resize(std::size_t max_size) {
+  State& state = *state_;
+  for (; state.options.max_size < max_size; ++state.options.max_size) {
+    state.give_back_place();
+  }
+  for (; state.options.max_size > std::max<std::size_t>(max_size, 1); --state.options.max_size) {
+    if (state.places.available() > 0) {
+      gyre::detail::Permits::Claim(state.places).spend();
+    } else {
+      ++state.excess;
+    }
+  }
+  while (state.idle.size() > state.places.available()) {
+    state.idle.pop_front();
+  }
+}
+
 std::size_t AnyPool::in_use() const {
-  return state_->options.max_size - state_->places.available();
+  return state_->options.max_size + state_->excess - state_->places.available();
 }
 
 std::size_t AnyPool::idle() const {
@@ -118,12 +145,12 @@ void AnyPool::Lease::fill(Erased opened) {
 }
 
 AnyPool::Lease::~Lease() {
-  if (is_kept_) {
+  if (is_kept_ && pool_.state_->excess == 0) {
     pool_.state_->put_idle(std::move(connection), opened_at_);
   }
   connection = {};
   if (has_place_) {
-    pool_.state_->places.add();
+    pool_.state_->give_back_place();
   }
 }
 

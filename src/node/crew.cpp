@@ -69,7 +69,9 @@ void Crew::spawn(Child& child, const std::string& program, const Release& releas
   if (!is_trial) {
     std::ranges::copy(dispatcher_.sockets_for(child.index()), std::back_inserter(descriptors));
   }
-  child.spawn(program, {child.index(), child.id(), getpid(), release.number, table_, is_trial},
+  child.spawn(program,
+              {child.index(), child.id(), getpid(), release.number, table_, is_trial,
+               is_trial || (children_.empty() && child.index() == 0)},
               descriptors);
 }
 

@@ -4,7 +4,7 @@
 
 #include <gyre/observe/log.hpp>
 
-#include "app/session_host.hpp"
+#include "app/runtime.hpp"
 #include "node/peers.hpp"
 
 namespace gyre::node {
@@ -61,6 +61,9 @@ void InboundLink::take(const PeerFrame& frame) {
     peers_.on_version_(frame.standing().version);
   } else if (frame.kind == Kind::sessions && was_greeted_) {
     take_sessions(frame);
+  } else if (frame.kind == Kind::notice && was_greeted_) {
+    peers_.runtime_.take(frame.notice);
+    write_outcome(output(), frame.id, {});
   } else if (frame.kind == Kind::hello) {
     was_greeted_ = true;
   } else {

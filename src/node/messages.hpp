@@ -61,6 +61,8 @@ struct Launch {
   SlotTable table;
   /// It only loads and unloads the modules.
   bool is_trial = false;
+  /// A replacement does not: it has to start even while the store is down.
+  bool checks_store = false;
 };
 
 struct Ready {

@@ -13,6 +13,7 @@
 
 #include "http/limits.hpp"
 #include "node/listeners.hpp"
+#include "sql/store_options.hpp"
 
 namespace gyre::node {
 
@@ -52,6 +53,7 @@ struct NodeSettings {
   http::Limits http;
   log::Options log;
   OffloadSettings offload;
+  sql::StoreOptions durable;
 
   /// Checks the values, and fills in from the machine those whose default depends on it. Throws one
   /// line.

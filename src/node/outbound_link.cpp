@@ -74,11 +74,27 @@ OutboundLink::RemoteCall& OutboundLink::begin_call(std::optional<Bucket> bucket)
   return *calls_.emplace(last_id_, new RemoteCall(*this, last_id_, bucket)).first->second;
 }
 
-HeldCall* OutboundLink::send(const Call& call, Outcome& failure) {
+bool OutboundLink::has_room(Outcome& failure) const {
   if (calls_.size() >= most_calls || unsent() >= most_unsent_bytes) {
     failure = Outcome::failure(Code::overloaded,
                                fmt::format("worker {} is behind by {} calls and {} bytes", peer_,
                                            calls_.size(), unsent()));
+    return false;
+  }
+  return true;
+}
+
+HeldCall* OutboundLink::send(const Notice& notice, Outcome& failure) {
+  if (!has_room(failure)) {
+    return nullptr;
+  }
+  RemoteCall& remote = begin_call(std::nullopt);
+  write_notice(output(), last_id_, notice);
+  return &remote;
+}
+
+HeldCall* OutboundLink::send(const Call& call, Outcome& failure) {
+  if (!has_room(failure)) {
     return nullptr;
   }
   RemoteCall& remote = begin_call(bucket_of(call.slot));

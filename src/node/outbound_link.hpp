@@ -20,6 +20,7 @@ class OutboundLink final : public Stream {
 
   /// Returns null, and a failure, if too much is waiting already.
   HeldCall* send(const Call& call, Outcome& failure);
+  HeldCall* send(const Notice& notice, Outcome& failure);
   HeldCall& send_sessions(std::string_view piece);
 
   bool is_unused() const { return calls_.empty() && unsent() == 0; }
@@ -27,6 +28,7 @@ class OutboundLink final : public Stream {
  private:
   class RemoteCall;
 
+  bool has_room(Outcome& failure) const;
   RemoteCall& begin_call(std::optional<Bucket> bucket);
   std::size_t on_input(std::span<char> bytes) override;
   void on_input_ended() override;

@@ -41,7 +41,7 @@ void write_frame(Buffer& out, PeerFrame::Kind kind, std::uint64_t id,
 
 void write_call_as(PeerFrame::Kind kind, Buffer& out, std::uint64_t id, const Call& call) {
   write_frame(out, kind, id, {std::to_underlying(call.mode)},
-              {call.type, call.method, call.key, call.chain, call.arguments});
+              {call.type, call.method, call.key, call.chain, call.once, call.arguments});
 }
 
 // Past the end it gives zeros and empty texts, and remembers.
@@ -79,7 +79,8 @@ bool read_frame(Reader reader, PeerFrame& frame) {
   if (frame.kind == PeerFrame::Kind::call || frame.kind == PeerFrame::Kind::moved) {
     Call& call = frame.call;
     call.mode = reader.number<CallMode>();
-    for (auto* text : {&call.type, &call.method, &call.key, &call.chain, &call.arguments}) {
+    for (auto* text :
+         {&call.type, &call.method, &call.key, &call.chain, &call.once, &call.arguments}) {
       *text = reader.text();
     }
     call.slot = slot_of(call.key);
@@ -95,6 +96,10 @@ bool read_frame(Reader reader, PeerFrame& frame) {
   if (frame.kind == PeerFrame::Kind::sessions) {
     frame.payload = reader.text();
     return reader.has_read_exactly_all();
+  }
+  if (frame.kind == PeerFrame::Kind::notice) {
+    frame.notice = {reader.number<Notice::Kind>(), reader.text(), reader.text()};
+    return frame.notice.kind <= Notice::Kind::forget_all && reader.has_read_exactly_all();
   }
   const bool is_greeting = frame.kind == PeerFrame::Kind::hello && frame.id == PeerFrame::greeting;
   return (is_greeting || frame.kind == PeerFrame::Kind::cancel ||
@@ -123,6 +128,11 @@ void write_standing(Buffer& out, Standing standing) {
 
 void write_sessions(Buffer& out, std::uint64_t id, std::string_view piece) {
   write_frame(out, PeerFrame::Kind::sessions, id, {}, {piece});
+}
+
+void write_notice(Buffer& out, std::uint64_t id, const Notice& notice) {
+  write_frame(out, PeerFrame::Kind::notice, id, {std::to_underlying(notice.kind)},
+              {notice.name, notice.payload});
 }
 
 void write_cancel(Buffer& out, std::uint64_t id) {

@@ -2,12 +2,13 @@
 // its bytes. A frame is its u32 length, a u8 kind, a u64 id, and then:
 //
 //   hello    nothing; the id is "gyre" and the protocol's u32 version. It opens a link.
-//   call     u8 mode, then the texts type, method, key, chain and arguments.
+//   call     u8 mode, then the texts type, method, key, chain, once and arguments.
 //   cancel   nothing. It withdraws the call with that id, if that has not started.
 //   outcome  u8 code, u8 found, then the texts field and payload.
 //   moved    the call with that id, sent back unrun by a worker that does not own its slot.
 //   standing nothing; the id is the sender's u32 table epoch and its u32 module version.
 //   sessions a text: the next piece of the packed Sessions of a move. It gets an outcome.
+//   notice   u8 kind, then the texts name and payload. It gets an outcome.
 #pragma once
 
 #include <cstdint>
@@ -34,6 +35,7 @@ struct PeerFrame {
     moved = 5,
     standing = 6,
     sessions = 7,
+    notice = 8,
     malformed = 255
   };
 
@@ -47,6 +49,7 @@ struct PeerFrame {
   Kind kind = Kind::malformed;
   std::uint64_t id = 0;
   Call call;
+  Notice notice;
   Code code = Code::ok;
   bool was_found = false;
   std::string_view field;
@@ -58,6 +61,7 @@ void write_call(Buffer& out, std::uint64_t id, const Call& call);
 void write_moved(Buffer& out, std::uint64_t id, const Call& call);
 void write_standing(Buffer& out, Standing standing);
 void write_sessions(Buffer& out, std::uint64_t id, std::string_view piece);
+void write_notice(Buffer& out, std::uint64_t id, const Notice& notice);
 void write_cancel(Buffer& out, std::uint64_t id);
 void write_outcome(Buffer& out, std::uint64_t id, const Outcome& outcome);
 

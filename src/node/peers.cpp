@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <set>
 
 #include <gyre/core/context.hpp>
 
-#include "app/session_host.hpp"
+#include "app/runtime.hpp"
 #include "net/sockets.hpp"
 
 namespace gyre::node {
@@ -23,12 +24,13 @@ constexpr std::size_t piece_size = std::size_t{128} * 1024;
 
 }  // namespace
 
-Peers::Peers(Loop& loop, const RunFolder& folder, SlotTable table, WorkerId self,
-             SessionHost& sessions, std::function<void(unsigned)> on_version)
+Peers::Peers(Loop& loop, const RunFolder& folder, SlotTable table, WorkerId self, Runtime& runtime,
+             std::function<void(unsigned)> on_version)
     : loop_(loop),
       folder_(folder),
       self_(self),
-      sessions_(sessions),
+      runtime_(runtime),
+      sessions_(runtime.sessions()),
       on_version_(std::move(on_version)),
       acceptor_(loop, net::open_listener(folder.fresh_peer_socket(self)),
                 {.on_connection = [this](Descriptor socket) {
@@ -64,6 +66,11 @@ HeldCall* Peers::submit(const Call& call, Outcome& outcome) {
     lane.sent_epoch = table_.epoch;
   }
   return held;
+}
+
+HeldCall* Peers::notify(WorkerId worker, const Notice& notice, Outcome& failure) {
+  OutboundLink* link = link_to(worker, failure);
+  return link != nullptr ? link->send(notice, failure) : nullptr;
 }
 
 OutboundLink* Peers::link_to(WorkerId worker, Outcome& failure) {
@@ -107,6 +114,9 @@ void Peers::on_turn() {
 
 void Peers::set_table(SlotTable table) {
   table_ = std::move(table);
+  std::set<WorkerId> members(table_.owners.begin(), table_.owners.end());
+  is_member_ = members.erase(self_) > 0;
+  other_members_.assign(members.begin(), members.end());
   sessions_.settle([&](Bucket bucket) { return table_.owners[bucket] == self_; });
   for (InboundLink& link : inbound_) {
     link.on_new_table();
@@ -146,22 +156,12 @@ Step<> Peers::hand_over(Move move) {
 }
 
 Step<> Peers::send_piece(WorkerId worker, std::string_view piece) {
-  struct Receipt final : Caller {
-    void on_outcome(Outcome given) override {
-      outcome = std::move(given);
-      arrived.wake();
-    }
-
-    Outcome outcome;
-    Wait arrived;
-  };
-  Receipt receipt;
-  if (OutboundLink* link = link_to(worker, receipt.outcome)) {
-    link->send_sessions(piece).report_to(receipt);
-    co_await receipt.arrived;
-  }
-  if (receipt.outcome.code != Code::ok) {
-    throw Error(receipt.outcome.code, std::string(receipt.outcome.payload.view()));
+  AwaitedCall answer;
+  OutboundLink* link = link_to(worker, answer.outcome);
+  answer.follow(link != nullptr ? &link->send_sessions(piece) : nullptr);
+  co_await answer.arrived;
+  if (answer.outcome.code != Code::ok) {
+    throw answer.outcome.error();
   }
 }
 

@@ -19,20 +19,24 @@
 #include "node/slot_table.hpp"
 
 namespace gyre {
+class Runtime;
 class SessionHost;
-}
+}  // namespace gyre
 
 namespace gyre::node {
 
 class Peers final : public Transport, private Task {
  public:
   /// `on_version` is told which version of the modules a caller is running.
-  Peers(Loop& loop, const RunFolder& folder, SlotTable table, WorkerId self, SessionHost& sessions,
+  Peers(Loop& loop, const RunFolder& folder, SlotTable table, WorkerId self, Runtime& runtime,
         std::function<void(unsigned)> on_version);
   ~Peers() override;
 
   bool is_local(Slot slot) const override { return table_.owner_of(slot) == self_; }
   HeldCall* submit(const Call& call, Outcome& outcome) override;
+  bool is_member() const override { return is_member_; }
+  const std::vector<WorkerId>& other_members() const override { return other_members_; }
+  HeldCall* notify(WorkerId worker, const Notice& notice, Outcome& failure) override;
 
   const SlotTable& table() const { return table_; }
   /// Ends any move that is under way, whichever way it went.
@@ -74,6 +78,9 @@ class Peers final : public Transport, private Task {
   unsigned version_ = 0;
   WorkerId self_;
   TimePoint impatient_until_;
+  bool is_member_ = false;
+  std::vector<WorkerId> other_members_;
+  Runtime& runtime_;
   SessionHost& sessions_;
   std::function<void(unsigned)> on_version_;
   Acceptor acceptor_;

@@ -6,13 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "app/slot.hpp"
+#include "app/call.hpp"
 
 namespace gyre::node {
-
-/// Names a worker among the living. A replacement has the id of the worker that died; during an
-/// upgrade, two workers with one index have two ids.
-using WorkerId = std::uint32_t;
 
 struct Move {
   Buckets buckets;

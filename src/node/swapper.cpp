@@ -11,9 +11,9 @@ namespace {
 constexpr Duration probation = std::chrono::seconds(30);
 
 // The top-level keys that only a restart changes.
-constexpr std::array<std::string_view, 10> fixed_keys{
-    "listen",  "tls",       "proxy_from", "route_by", "listener",
-    "workers", "state_dir", "io",         "accept",   "offload"};
+constexpr std::array<std::string_view, 11> fixed_keys{
+    "listen",    "tls", "proxy_from", "route_by", "listener", "workers",
+    "state_dir", "io",  "accept",     "offload",  "durable"};
 
 std::string_view key_of(const reflect::Override& given) {
   return std::string_view(given.assignment).substr(0, given.assignment.find('='));

@@ -14,6 +14,14 @@ namespace {
 
 constexpr Duration collection_period{5};
 
+Runtime::Setup runtime_setup(Loop& loop, Worker::Setup& setup) {
+  const auto settings = NodeSettings::read(setup.document);
+  return {setup.index, *settings.workers, settings.state_dir.text,
+          [&loop, options = settings.durable, folder = settings.state_dir.text] {
+            return sql::make_session_store(loop, options, folder);
+          }};
+}
+
 }  // namespace
 
 Worker::Generation::Generation(Runtime& runtime, unsigned its_number, reflect::Document given,
@@ -29,7 +37,7 @@ Worker::Generation::Generation(Runtime& runtime, unsigned its_number, reflect::D
 Worker::Worker(Loop& loop, Setup setup)
     : loop_(loop),
       gauge_(loop, forever),
-      runtime_(loop, setup.index),
+      runtime_(loop, runtime_setup(loop, setup)),
       datagram_loops_(loop),
       http_(new http::Server(loop, gauge_)),
       connections_(loop, forever, std::move(setup.on_connection_closed)) {
@@ -115,6 +123,7 @@ void Worker::apply_settings() {
                                        (peers_ ? peers_->table().worker_count : *now.workers));
   if (peers_) {
     peers_->set_version(version_number());
+    runtime_.on_new_table(peers_->table().worker_count);
   }
 }
 
@@ -137,8 +146,13 @@ void Worker::collect_old_versions() {
   loop_.set_timer(collect_timer_, generations_.size() > 1 ? period : forever);
 }
 
+Step<> Worker::check_store() {
+  return runtime_.sessions().keeper().check(version().manifest());
+}
+
 void Worker::start() {
   has_started_ = true;
+  runtime_.sessions().keeper().start();
   version().background().start();
   for (Entrance& entrance : entrances_) {
     if (entrance.udp) {
@@ -188,7 +202,7 @@ void Worker::reload_certificates(const TlsBundle& tls) {
 
 void Worker::join(const RunFolder& folder, SlotTable table, WorkerId id) {
   // A caller runs a version only after the master has committed it, so this one may commit too.
-  peers_.emplace(loop_, folder, std::move(table), id, runtime_.sessions(),
+  peers_.emplace(loop_, folder, std::move(table), id, runtime_,
                  [this](unsigned number) { commit(number); });
   runtime_.set_transport(&*peers_);
   apply_settings();

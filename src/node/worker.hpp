@@ -39,6 +39,10 @@ class Worker {
   Worker(Loop& loop, Setup setup);
   ~Worker();
 
+  /// Throws if the store of durable Sessions cannot be opened, or holds what the modules cannot
+  /// read.
+  Step<> check_store();
+
   /// Opens this worker to the others' calls. `folder` outlives it.
   void join(const RunFolder& folder, SlotTable table, WorkerId id);
 

@@ -79,6 +79,9 @@ class WorkerProcess {
                 [this] { report_soon(); }),
         wind_down_(loop_, worker_, channel_, barrier_at(given, Launch::drained_ticket),
                    barrier_at(given, Launch::closed_ticket)) {
+    if (launch_.checks_store) {
+      gyre::run(loop_, worker_.check_store());
+    }
     if (!launch_.is_trial) {
       worker_.join(folder_, launch_.table, launch_.id);
     }

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <string>
 
+#include <gyre/reflect/bytes.hpp>
 #include <gyre/reflect/descriptor.hpp>
 #include <gyre/reflect/secret.hpp>
 #include <gyre/reflect/units.hpp>
@@ -81,7 +82,8 @@ inline void store_floating(const Type& type, void* value, double number) {
 }
 
 inline bool is_string(const Type& type) {
-  return type.kind == Kind::string || type.kind == Kind::path || type.kind == Kind::secret;
+  return type.kind == Kind::string || type.kind == Kind::path || type.kind == Kind::secret ||
+         type.kind == Kind::bytes;
 }
 
 inline const std::string& load_string(const Type& type, const void* value) {
@@ -90,9 +92,15 @@ inline const std::string& load_string(const Type& type, const void* value) {
       return static_cast<const Path*>(value)->text;
     case Kind::secret:
       return static_cast<const Secret*>(value)->reveal();
+    case Kind::bytes:
+      return static_cast<const Bytes*>(value)->data;
     default:
       return *static_cast<const std::string*>(value);
   }
+}
+
+inline void store_string(const Type& type, void* value, std::string_view text) {
+  const_cast<std::string&>(load_string(type, value)).assign(text);
 }
 
 /// Calls `visit(key, element)` for what a container or an optional holds.

@@ -8,6 +8,7 @@
 
 #include <gyre/reflect/type.hpp>
 
+#include "reflect/base64.hpp"
 #include "reflect/json_string.hpp"
 #include "reflect/quantity.hpp"
 #include "reflect/timestamp.hpp"
@@ -132,13 +133,16 @@ Problem assign_string(const Type& type, void* value, const Input& input) {
   if (input.is_untyped && !is_utf8(input.text)) {
     return "expected text in UTF-8";
   }
-  if (type.kind == Kind::string) {
-    static_cast<std::string*>(value)->assign(input.text);
-  } else if (type.kind == Kind::path) {
-    static_cast<Path*>(value)->text = input.text;
-  } else {
-    *static_cast<Secret*>(value) = Secret(std::string(input.text));
+  store_string(type, value, input.text);
+  return {};
+}
+
+Problem assign_bytes(Bytes& value, const Input& input) {
+  std::optional<std::string> bytes = has_text(input) ? decode_base64(input.text) : std::nullopt;
+  if (!bytes) {
+    return has_text(input) ? refusal("base64", input) : mismatch("base64", input);
   }
+  value.data = std::move(*bytes);
   return {};
 }
 
@@ -223,6 +227,8 @@ Problem assign_scalar(const Type& type, void* value, const Input& input) {
     case Kind::path:
     case Kind::secret:
       return assign_string(type, value, input);
+    case Kind::bytes:
+      return assign_bytes(*static_cast<Bytes*>(value), input);
     case Kind::byte_size:
       return assign_byte_size(*static_cast<ByteSize*>(value), input);
     case Kind::duration:

@@ -46,6 +46,14 @@ bool equal_ignoring_case(std::string_view left, std::string_view right) {
   return std::ranges::equal(left, right, {}, lower, lower);
 }
 
+std::string to_lower(std::string_view text) {
+  std::string lower(text);
+  for (char& letter : lower) {
+    letter = letter >= 'A' && letter <= 'Z' ? static_cast<char>(letter - 'A' + 'a') : letter;
+  }
+  return lower;
+}
+
 std::string suggest(std::string_view given, std::span<const std::string> candidates) {
   std::string suggestion;
   std::size_t nearest = std::max<std::size_t>(2, given.size() / 3) + 1;

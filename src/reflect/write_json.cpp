@@ -8,6 +8,7 @@
 #include <gyre/reflect/json.hpp>
 
 #include "reflect/access.hpp"
+#include "reflect/base64.hpp"
 #include "reflect/json_string.hpp"
 #include "reflect/quantity.hpp"
 #include "reflect/state.hpp"
@@ -57,11 +58,10 @@ class Writer {
                                           const auto& plainly) {
     const std::size_t size_before = out_.size();
     const std::string_view bytes =
-        type.kind == Kind::secret ? static_cast<const Secret*>(value)->reveal()
-        : is_string(type)         ? load_string(type, value)
-                                  : std::string_view(static_cast<const char*>(value), type.size);
+        is_string(type) ? load_string(type, value)
+                        : std::string_view(static_cast<const char*>(value), type.size);
     try {
-      if (!is_string(type) || !bytes.starts_with('\0')) {
+      if (!is_string(type) || type.kind == Kind::bytes || !bytes.starts_with('\0')) {
         plainly();
         return;
       }
@@ -93,6 +93,8 @@ class Writer {
       case Kind::string:
       case Kind::path:
         return write_string(load_string(type, value), trail);
+      case Kind::bytes:
+        return write_string(encode_base64(load_string(type, value)), trail);
       case Kind::secret:
         refuse(trail, "a Secret");
       case Kind::duration:

@@ -8,6 +8,7 @@
 
 #include <gyre/app/cmd.hpp>
 #include <gyre/app/handle.hpp>
+#include <gyre/app/schedule.hpp>
 #include <gyre/app/sessions.hpp>
 #include <gyre/app/use.hpp>
 
@@ -47,6 +48,17 @@ class App {
     adopt_cmd(Cmd::as_service, reflect::type_name<Struct>(), new Struct{}, {});
   }
 
+  /// Runs a Cmd, which takes nothing, at intervals. A tick that comes while it runs is skipped.
+  template <class Callable>
+  void schedule(std::string_view name, const Schedule& when, Callable callable) {
+    adopt_cmd(Cmd::as_scheduled, name, new Callable(std::move(callable)), {});
+    start_schedule(name, when);
+  }
+  template <class Struct>
+  void schedule(std::string_view name, const Schedule& when) {
+    schedule(name, when, Struct{});
+  }
+
   /// Offers an implementation to the handle `Use<Interface>`, under a name for gyre.toml to choose.
   template <class Interface, class Implementation>
   void provide(std::string_view name) {
@@ -82,7 +94,7 @@ class App {
   /// A handle for a lambda to capture, as a member called `name` would get it.
   template <class Handle>
   Handle handle(std::string_view name = {}) {
-    return Handle::inject({.version = version_, .name = name});
+    return Handle{}.inject({.version = version_, .name = name});
   }
 
   /// Which worker this is, from 0. A replacement has the number of the worker that it replaces.
@@ -105,6 +117,7 @@ class App {
   }
 
   void add_cmd(Cmd cmd, Erased callable);
+  void start_schedule(std::string_view name, const Schedule& when);
   void add_provider(std::string_view interface, std::string_view name, detail::Provider make);
   void add_session(const SessionType& type, std::initializer_list<SessionMethod> methods,
                    const SessionOptions& options);

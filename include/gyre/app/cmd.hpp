@@ -27,10 +27,11 @@ struct CmdOptions {
 class Version;
 
 struct Cmd {
-  /// "http", one of the two below, or the name that the module gave a protocol of its own.
+  /// "http", one of the three below, or the name that the module gave a protocol of its own.
   std::string protocol;
   static constexpr std::string_view as_service = "app.service";
   static constexpr std::string_view as_named = "app.named_cmd";
+  static constexpr std::string_view as_scheduled = "app.schedule";
 
   std::string route;
   CmdOptions options;

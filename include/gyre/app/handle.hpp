@@ -2,7 +2,8 @@
 // It is cheap to copy, is not part of a Session's state, and lasts as long as its module.
 //
 // A handle type is default-constructible, has a member type `IsHandle`, and has
-// `static Handle inject(const Injection&)`, which throws to refuse the module.
+// `Handle inject(const Injection&)`, which throws to refuse the module. That is static, unless it
+// reads what the member was initialised with.
 #pragma once
 
 #include <string_view>
@@ -13,6 +14,7 @@
 namespace gyre {
 
 class Session;
+struct SessionDefinition;
 /// One load of the node's modules, with its settings.
 class Version;
 
@@ -20,8 +22,9 @@ struct Injection {
   Version& version;
   /// The member's name.
   std::string_view name;
-  /// Whether the member belongs to a Session, and which; null while its type is only being checked.
-  bool is_in_session = false;
+  /// The type of the Session that the member belongs to, if it does.
+  const SessionDefinition* definition = nullptr;
+  /// Null while that type is only being checked.
   Session* session = nullptr;
 };
 
@@ -43,7 +46,7 @@ void inject_handles(T& object, Injection injection) {
     reflect::for_each_field(object, [&]<class Field>(std::string_view name, Field& field) {
       if constexpr (requires { typename Field::IsHandle; }) {
         injection.name = name;
-        field = Field::inject(injection);
+        field = field.inject(injection);
       }
     });
   }

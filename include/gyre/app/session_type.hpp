@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -20,12 +21,19 @@ namespace gyre {
 
 /// The table [session.<Type>] in gyre.toml overrides these.
 struct SessionOptions {
-  /// A Session with no call for this long, and no timer, ends.
-  Duration idle = std::chrono::hours(24);
+  /// Whether it is kept in the store, and answers only once its changes are.
+  bool durable = false;
+  /// A Session with no call for this long, and no timer, ends. By default a day, or never if it is
+  /// durable.
+  std::optional<Duration> idle = {};
   /// How many calls may wait for one Session. More fail with `overloaded`.
   std::size_t mailbox = 10'000;
   /// The deadline of a method that waits.
   Duration time_limit = std::chrono::seconds(30);
+  /// How long an idempotency key is remembered. By default ten minutes, or a day if it is durable.
+  std::optional<Duration> remember = {};
+  /// For a durable one: the most JSON that its state, or an entry of a Log, may come to.
+  ByteSize max_state{1 << 20};
 };
 
 template <class Pointer>
@@ -189,18 +197,17 @@ const StateVersion* describe_state() {
   return &state;
 }
 
-void read_earlier_state(const reflect::Type& type, void* value, std::string_view json);
-
-/// One of the chain has that version.
+/// Throws unless the state has that version.
+void read_earlier_state(const StateVersion& state, int version, void* value, std::string_view json);
 template <class T>
-T restore_as([[maybe_unused]] int version, std::string_view json) {
+T restore_as(int version, std::string_view json) {
   if constexpr (Upgradable<T>) {
-    if (version != version_of<T>()) {
+    if (version < version_of<T>()) {
       return T::upgrade(restore_as<Previous<T>>(version, json));
     }
   }
   T value{};
-  read_earlier_state(reflect::type_of<T>(), &value, json);
+  read_earlier_state(*describe_state<T>(), version, &value, json);
   return value;
 }
 

@@ -30,6 +30,7 @@ struct OutgoingCall {
   std::string key;
   Buffer arguments;
   CallMode mode;
+  std::string once = {};
 };
 
 /// The reply, or nothing if there is no such Session and the mode does not create one.
@@ -61,6 +62,14 @@ class SessionRef {
  public:
   SessionRef(Version& version, std::string key) : version_(&version), key_(std::move(key)) {}
 
+  /// For a call that is safe to retry: once one with this idempotency key has succeeded, another
+  /// gets its reply and does not run. An empty key is none.
+  SessionRef once(std::string_view idempotency_key) const {
+    SessionRef marked = *this;
+    marked.once_ = idempotency_key;
+    return marked;
+  }
+
   /// Calls the method, creating the Session if need be. Gives a Step of the method's result.
   template <auto Method, class... Arguments>
   auto call(Arguments&&... arguments) const {
@@ -83,7 +92,7 @@ class SessionRef {
   /// Deletes the Session, after the calls that are ahead of this one. True if it existed.
   Step<bool> erase() const {
     return detail::perform_for_presence(
-        {version_, reflect::type_name<T>(), {}, key_, {}, CallMode::erase});
+        {version_, reflect::type_name<T>(), {}, key_, {}, CallMode::erase, once_});
   }
 
  private:
@@ -99,11 +108,13 @@ class SessionRef {
             reflect::member_name<Method>(),
             key_,
             detail::MethodTraits<Method>::encode_arguments(std::forward<Arguments>(arguments)...),
-            mode};
+            mode,
+            once_};
   }
 
   Version* version_;
   std::string key_;
+  std::string once_;
 };
 
 /// A handle to all Sessions of one type. A key is any bytes, up to 8 KiB.

@@ -53,6 +53,9 @@ class AnyPool {
   AnyPool(AnyPool&& other) noexcept;
   ~AnyPool();
 
+  /// Changes `max_size`. Connections beyond it are closed as they come free.
+  void resize(std::size_t max_size);
+
   std::size_t in_use() const;
   std::size_t idle() const;
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <gyre/core/error.hpp>
 #include <gyre/net/pipeline.hpp>
@@ -127,6 +128,17 @@ struct Command {
   std::string payload = {};
   /// For a listener with route_by = "key": the key of the Session that the connection is about.
   std::optional<std::string> key = {};
+  /// A request that has these in place of a payload binds them to its Cmd's fields, in order.
+  std::optional<std::vector<std::string>> arguments = {};
+  /// The reply to such a request: what the Cmd returned, unless that was text, which is the
+  /// payload. It is valid only during `encode`.
+  struct Result {
+    enum class Kind { text, value, done, absent };
+
+    Kind kind = Kind::text;
+    const reflect::Type* type = nullptr;
+    const void* value = nullptr;
+  } result = {};
 };
 
 /// A u16 command number, a u32 request id and a u8 Code, big-endian, and then the payload. The

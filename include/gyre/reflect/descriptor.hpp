@@ -19,6 +19,7 @@ enum class Kind : std::uint8_t {
   string,
   path,
   secret,
+  bytes,
   byte_size,
   duration,
   time_point,

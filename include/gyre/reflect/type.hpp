@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <gyre/reflect/bytes.hpp>
 #include <gyre/reflect/descriptor.hpp>
 #include <gyre/reflect/fields.hpp>
 #include <gyre/reflect/names.hpp>
@@ -226,6 +227,8 @@ consteval Type describe() {
     type.kind = Kind::path;
   } else if constexpr (std::is_same_v<T, Secret>) {
     type.kind = Kind::secret;
+  } else if constexpr (std::is_same_v<T, Bytes>) {
+    type.kind = Kind::bytes;
   } else if constexpr (std::is_same_v<T, ByteSize>) {
     type.kind = Kind::byte_size;
   } else if constexpr (Span<T> || Moment<T>) {

@@ -1,9 +1,9 @@
-#include "http/percent.hpp"
+#include "net/percent.hpp"
 
 #include <algorithm>
 #include <charconv>
 
-namespace gyre::http {
+namespace gyre::net {
 
 std::string_view percent_decode(std::string_view text, Plus plus, std::string& scratch) {
   const auto is_special = [&](char byte) {
@@ -26,4 +26,4 @@ std::string_view percent_decode(std::string_view text, Plus plus, std::string& s
   return scratch;
 }
 
-}  // namespace gyre::http
+}  // namespace gyre::net

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace gyre::http {
+namespace gyre::net {
 
 enum class Plus { is_itself, is_space };
 
@@ -12,4 +12,4 @@ enum class Plus { is_itself, is_space };
 /// two hexadecimal digits stands for itself, as it does in browsers.
 std::string_view percent_decode(std::string_view text, Plus plus, std::string& scratch);
 
-}  // namespace gyre::http
+}  // namespace gyre::net

@@ -1,0 +1,66 @@
+// One Cache in one worker, for one version of the modules.
+#pragma once
+
+#include <boost/unordered/unordered_flat_map.hpp>
+
+#include <memory>
+#include <optional>
+
+#include <gyre/app/cache.hpp>
+#include <gyre/core/wait_queue.hpp>
+
+#include "app/key_hash.hpp"
+
+namespace gyre {
+
+class CacheTable : public Link<CacheTable> {
+ public:
+  using Value = detail::Shared<detail::CachedValue>;
+
+  CacheTable(Version& version, const detail::CacheType& type);
+  ~CacheTable();
+
+  /// Apart from the constructor, since a loader may use its own cache.
+  void make_loader();
+
+  std::string_view name() const { return type_.name; }
+  Version& version() const { return version_; }
+
+  Step<Value> get(std::string key);
+  void forget(std::string_view key);
+  void forget_all();
+
+ private:
+  struct Load {
+    std::string key;
+    Value value;
+    std::optional<Error> failure;
+    WaitQueue waiters;
+  };
+
+  struct Entry : Link<Entry> {
+    std::string key;
+    Value value;
+    TimePoint fresh_until;
+    TimePoint usable_until;
+    std::size_t bytes = 0;
+    /// The one whose value will be kept.
+    std::shared_ptr<Load> load;
+  };
+
+  std::shared_ptr<Load> start_load(std::string key);
+  Step<> run(std::shared_ptr<Load> load);
+  void finish(const Load& load, TimePoint began);
+  void make_room();
+
+  Version& version_;
+  const detail::CacheType& type_;
+  CacheOptions options_;
+  Erased loader_;
+  std::size_t bytes_ = 0;
+  /// Those with a value, from the one that was used longest ago.
+  List<Entry> by_use_;
+  boost::unordered_flat_map<std::string_view, std::unique_ptr<Entry>, KeyHash> entries_;
+};
+
+}  // namespace gyre

@@ -1,0 +1,117 @@
+#include "app/scheduler.hpp"
+
+#include <fmt/core.h>
+
+#include <gyre/app/service.hpp>
+#include <gyre/core/combine.hpp>
+#include <gyre/observe/log.hpp>
+
+#include "app/binding.hpp"
+#include "app/runtime.hpp"
+#include "app/version.hpp"
+#include "app/wall_clock.hpp"
+
+namespace gyre {
+namespace builtin {
+
+// Every worker asks this Session for each tick, and the first to ask runs it.
+struct Rota {
+  bool claim(WallTime tick, unsigned worker, WallTime until) {
+    // A worker asks only when it is not running the Cmd, so its own claim is from before a crash.
+    if (tick <= last_tick || (tick < held_until && worker != holder)) {
+      last_tick = std::max(last_tick, tick);
+      return false;
+    }
+    *this = {tick, worker, until};
+    return true;
+  }
+
+  void release(unsigned worker) { held_until = worker == holder ? 0 : held_until; }
+
+  WallTime last_tick = 0;
+  unsigned holder = 0;
+  WallTime held_until = 0;
+};
+
+}  // namespace builtin
+
+namespace {
+
+using builtin::Rota;
+
+// So that a change to the wall clock is noticed.
+constexpr Duration longest_sleep = std::chrono::seconds(10);
+
+struct Plan {
+  Version& version;
+  std::string name;
+  Schedule schedule;
+  const Cmd* cmd;
+};
+
+Step<> run_cmd(const Plan& plan) {
+  try {
+    co_await timeout(*plan.schedule.time_limit, detail::call_service(&plan.cmd, {}));
+  } catch (...) {
+    log_cmd_failure(*plan.cmd, to_error(std::current_exception()));
+  }
+}
+
+Step<> run_tick(Plan plan, WallTime tick) {
+  Runtime& runtime = plan.version.runtime();
+  const SessionRef<Rota> rota(plan.version, plan.name);
+  try {
+    if (plan.schedule.per == Per::worker) {
+      co_await run_cmd(plan);
+    } else if (co_await rota.call<&Rota::claim>(tick, runtime.worker_index(),
+                                                wall_after(tick, *plan.schedule.time_limit))) {
+      co_await run_cmd(plan);
+      co_await rota.call<&Rota::release>(runtime.worker_index());
+    }
+  } catch (const Error& error) {
+    log::warning("a scheduled Cmd may miss a tick",
+                 {{"schedule", plan.name}, {"error", error.message()}});
+  }
+  runtime.progress_of(plan.name).is_running = false;
+}
+
+Step<> keep_time(Plan plan) {
+  Runtime::Progress& progress = plan.version.runtime().progress_of(plan.name);
+  const WallTime period = plan.schedule.every.count();
+  // After a swap it goes on from the old version's last tick, so that none falls between the two.
+  progress.last_tick = progress.last_tick != 0 ? progress.last_tick : wall_now();
+  while (true) {
+    const WallTime now = wall_now();
+    const WallTime tick = now - (now % period);
+    if (tick > progress.last_tick && !progress.is_running) {
+      plan.version.background().adopt(run_tick(plan, tick), false);
+      progress.is_running = true;
+    }
+    progress.last_tick = std::max(progress.last_tick, now);
+    co_await sleep(std::min(Duration(period - (now % period)), longest_sleep));
+  }
+}
+
+}  // namespace
+
+void add_schedule(Version& version, const std::string& name, Schedule schedule) {
+  const std::string table = fmt::format(R"(schedule."{}")", name);
+  version.document().read(table, reflect::type_of<Schedule>(), &schedule);
+  schedule.time_limit =
+      schedule.time_limit.value_or(std::max<Duration>(schedule.every, std::chrono::seconds(30)));
+  if (schedule.every <= Duration::zero() || *schedule.time_limit <= Duration::zero()) {
+    throw Error(Code::invalid_argument,
+                fmt::format(R"({}: every and time_limit of the schedule "{}" must be above 0)",
+                            version.document().where(table), name));
+  }
+  const Cmd* cmd = version.find_cmd(Cmd::as_scheduled, name);
+  if (cmd->input != nullptr) {
+    throw Error(Code::internal, fmt::format(R"(give the scheduled Cmd "{}" no parameters)", name));
+  }
+  if (version.find_session(reflect::type_name<Rota>()) == nullptr) {
+    App(version).session<Rota, &Rota::claim, &Rota::release>();
+  }
+  version.background().adopt(keep_time({version, name, schedule, cmd}), true);
+}
+
+}  // namespace gyre

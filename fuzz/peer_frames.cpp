@@ -18,6 +18,8 @@ std::string rewrite(const node::PeerFrame& frame) {
     node::write_standing(out, frame.standing());
   } else if (frame.kind == Kind::sessions) {
     node::write_sessions(out, frame.id, frame.payload);
+  } else if (frame.kind == Kind::notice) {
+    node::write_notice(out, frame.id, frame.notice);
   } else if (frame.kind == Kind::cancel) {
     node::write_cancel(out, frame.id);
   } else {

@@ -6,6 +6,9 @@ from .measures import Traffic, beside_heavy, compile_time, idle_memory, many_idl
 from .servers import (
     Server, blocking, floor, gyre, h2o, nginx, nginx_downloading, nginx_sleeping, node
 )
+from .stores import (
+    KEYS, bun_postgresql, bun_redis, reading_redis, reading_rows, tallying, updating
+)
 
 CPU = "µs CPU/request"
 SESSION_COUNTS = (10_000, 1_000_000)
@@ -34,6 +37,21 @@ def waiting(connections: int) -> Row:
     return Row("waiting", title, CPU, contenders, (), connections)
 
 
+def rows_of_postgresql(count: int) -> Row:
+    contenders = {
+        "Bun": reading_rows(bun_postgresql, count),
+        "Gyre": reading_rows(lambda url: gyre(f"sql.main.url={url}"), count),
+    }
+    title = f"HTTP + {count} PostgreSQL {'query' if count == 1 else 'queries'}"
+    return Row(f"postgresql-{count}", title, CPU, contenders, (Target("Gyre", 0.5, "Bun"),))
+
+
+def durable(name: str, keys: int) -> Row:
+    contenders = {"PostgreSQL": updating(keys), "Gyre": tallying(gyre(), keys)}
+    title = f"Durable counter, 256 clients, {keys:,} {'key' if keys == 1 else 'keys'}"
+    return Row(name, title, "µs/commit", contenders, (Target("Gyre", 1 / 3, "PostgreSQL"),))
+
+
 ROWS = (
     Row(
         "keep-alive",
@@ -50,7 +68,7 @@ ROWS = (
         "keep-alive-epoll",
         "HTTP keep-alive, 256 connections, on epoll",
         CPU,
-        {"floor": KEEP_ALIVE.on(floor("epoll")), "Gyre": KEEP_ALIVE.on(gyre("epoll"))},
+        {"floor": KEEP_ALIVE.on(floor("epoll")), "Gyre": KEEP_ALIVE.on(gyre(io="epoll"))},
         (Target("Gyre", 1.07, "floor"),),
     ),
     Row(
@@ -70,7 +88,7 @@ ROWS = (
         CPU,
         {
             "nginx": RECONNECTING.on(nginx),
-            "Gyre with reuseport": RECONNECTING.on(gyre(accept="reuseport")),
+            "Gyre with reuseport": RECONNECTING.on(gyre("accept=reuseport")),
             "Gyre through the master": RECONNECTING.on(gyre()),
             "h2o": RECONNECTING.on(h2o),
         },
@@ -86,6 +104,19 @@ ROWS = (
         {"floor": KEEP_ALIVE.on(floor()), "Gyre": COUNTING.on(gyre(workers=2))},
         (Target("Gyre", 1.4, "floor"),),
     ),
+    Row(
+        "redis",
+        "HTTP + 3 Redis reads",
+        CPU,
+        {
+            "Bun": reading_redis(bun_redis),
+            "Gyre": reading_redis(lambda url: gyre(f"redis.main.url={url}")),
+        },
+        (Target("Gyre", 0.5, "Bun"),),
+    ),
+    *map(rows_of_postgresql, (1, 20)),
+    durable("durable", KEYS),
+    durable("durable-hot", 1),
     Row(
         "idle-memory",
         "Memory per idle HTTP connection",

@@ -44,14 +44,14 @@ Command = Sequence[str | Path]
 Server = Callable[[Site], Command]
 
 
-def gyre(io: str = "io_uring", workers: int = 1, accept: str | None = None) -> Server:
+def gyre(*settings: str, io: str = "io_uring", workers: int = 1) -> Server:
     def command(site: Site) -> Command:
         overrides = [
             f"workers={workers}",
             f"listen={site.address}",
             f"state_dir={site.folder / 'state'}",
             f"io={io}",
-            *([f"accept={accept}"] if accept else []),
+            *settings,
             *site.settings.gyre_overrides,
         ]
         if site.tls:

@@ -161,14 +161,15 @@ Step<> Line::use(net::AnyPool::Lease& lease) {
 void Line::take_batch() {
   while (!queue_.empty() && batch_.size() < most_in_batch) {
     Request& next = *queue_.front();
+    if (!batch_.empty() && (comes_alone(next) || comes_alone(*batch_.back()))) {
+      return;
+    }
     if (blight_ && next.role != Request::Role::rollback) {
       fail(next, *blight_);
-    } else if (batch_.empty() || (!comes_alone(next) && !comes_alone(*batch_.back()))) {
+    } else {
       next.stage = Request::Stage::sent;
       next.is_streamed = next.is_streamed && queue_.size() == 1;
       batch_.push_back(queue_.front());
-    } else {
-      return;
     }
     queue_.pop_front();
   }
@@ -202,6 +203,12 @@ void Line::settle_batch(std::chrono::nanoseconds elapsed) {
 
 void Line::end(const gyre::Error& cause) {
   for (const SharedRequest& request : std::exchange(batch_, {})) {
+    if (cause.code() == Code::unavailable && request->result.was_stale &&
+        !request->is_provisional && !request->is_abandoned) {
+      request->result = {};
+      start(engine_, false)->submit(request);
+      continue;
+    }
     const bool is_in_doubt = !request->statement->is_read && !request->is_provisional;
     fail(*request, is_in_doubt ? gyre::Error(Code::outcome_unknown, cause.message()) : cause);
   }

@@ -24,7 +24,8 @@ struct Request final : gyre::detail::Counted {
     std::optional<Error> refusal;
     /// False if it was passed over, after an earlier one had failed.
     bool has_run = false;
-    /// It has not run, because the schema has changed under its prepared form.
+    /// It is safe to run again, and has failed because the schema has changed under its prepared
+    /// form.
     bool was_stale = false;
   };
 

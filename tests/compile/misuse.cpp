@@ -3,6 +3,7 @@
 
 #include <gyre/blocking.hpp>
 #include <gyre/net.hpp>
+#include <gyre/sql.hpp>
 
 struct Input {
   int number;
@@ -51,6 +52,8 @@ gyre::Step<> misuse([[maybe_unused]] gyre::App& app) {
   app.commands("game", gyre::net::Lines{});
 #elif MISTAKE == 14  // Pass offload values that own their data
   co_await gyre::offload([](std::string_view) {}, std::string_view("borrowed"));
+#elif MISTAKE == 15  // call to consteval function
+  co_await gyre::Sql().execute(std::string("made at run time").c_str());
 #endif
   co_await scope.join();
 }

@@ -22,7 +22,8 @@ TEST(PeerCodec, CarriesAnyBytesAndWaitsForWholeFrames) {
   for (std::uint64_t id = 0; id < 300; ++id) {
     const std::array texts{random_text(random), random_text(random), random_text(random)};
     Buffer wire;
-    write_call(wire, id, {"Type", "method", texts[0], texts[1], texts[2], CallMode::if_exists});
+    write_call(wire, id,
+               {"Type", "method", texts[0], texts[1], texts[2], "once", CallMode::if_exists});
     const std::size_t size = wire.size();
     write_outcome(wire, id, {Code::conflict, false, Buffer(texts[0]), texts[1]});
 

@@ -32,6 +32,7 @@ struct ServiceTest::Service {
           loop, node::Worker::Setup{1, copy_of_document(), loader_of(module), tls, index}));
       workers.back()->join(folder, node::SlotTable::dealt_to(count), index);
     }
+    gyre::run(loop, workers.front()->check_store());
     for (const node::Listener& listener : listeners) {
       open(loop, listener);
     }
@@ -72,6 +73,15 @@ ServiceTest::~ServiceTest() = default;
 
 void ServiceTest::start(void (*module)(App&), std::string_view settings, unsigned workers) {
   service_ = std::make_unique<Service>(loop, module, settings, workers);
+}
+
+void ServiceTest::stop() {
+  service_.reset();
+}
+
+ServiceTest::SetAside ServiceTest::set_aside() {
+  node::Worker* first = &worker();
+  return {std::move(service_), first};
 }
 
 void ServiceTest::swap_to(void (*module)(App&)) {

@@ -23,6 +23,15 @@ class ServiceTest : public LoopTest {
  protected:
   /// Loads the module, with the text of a gyre.toml. Clients reach worker 0.
   void start(void (*module)(App&), std::string_view settings = "", unsigned workers = 1);
+  /// As a crash would.
+  void stop();
+
+  /// Keeps the service running, out of the way of the next one.
+  struct SetAside {
+    std::shared_ptr<void> service;
+    node::Worker* worker;
+  };
+  SetAside set_aside();
 
   /// Makes this module the next version in every worker. Throws if it is refused.
   void swap_to(void (*module)(App&));
@@ -35,6 +44,7 @@ class ServiceTest : public LoopTest {
   Client connect(int receive_buffer = 0);
   Reply get(std::string_view target) { return connect().get(target); }
 
+  App app(unsigned index = 0);
   /// A handle as a Cmd of that worker would have it.
   template <class Handle>
   Handle handle(unsigned index = 0) {
@@ -51,8 +61,6 @@ class ServiceTest : public LoopTest {
 
  private:
   struct Service;
-
-  App app(unsigned index);
 
   std::unique_ptr<Service> service_;
 };

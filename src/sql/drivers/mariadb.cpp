@@ -1,5 +1,6 @@
 // The driver for MariaDB and MySQL, on Connector/C's non-blocking calls.
 
+#include <errmsg.h>
 #include <fmt/core.h>
 #include <sys/socket.h>
 
@@ -206,9 +207,11 @@ class MariadbConnection final : public Connection {
     bindings_.resize(arguments_.size());
     std::ranges::transform(arguments_, bindings_.begin(), binding_of);
     check(mysql_stmt_bind_param(statement, bindings_.data()), statement);
-    check(std::abs(
-              co_await call(status_, mysql_stmt_execute_start, mysql_stmt_execute_cont, statement)),
-          statement);
+    co_await call(status_, mysql_stmt_execute_start, mysql_stmt_execute_cont, statement);
+    // The library cannot read a result that has gained columns, nor get past it.
+    request.result.was_stale =
+        mysql_stmt_errno(statement) == CR_NEW_STMT_METADATA && request.statement->is_plain_read;
+    check(std::abs(status_), statement);
     if (mysql_stmt_field_count(statement) > 0) {
       request.result.changes.rows = co_await fetch(statement, &request);
     } else {

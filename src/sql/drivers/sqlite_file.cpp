@@ -96,10 +96,11 @@ void SqliteFile::check(int status, bool may_have_committed) const {
   if (status == SQLITE_OK || status == SQLITE_DONE) {
     return;
   }
+  // SQLite forgets the cause of a commit that has failed.
+  const int cause = errno;
   std::string message = sqlite3_errmsg(database_.get());
   if ((status & 0xff) == SQLITE_IOERR) {
-    message += fmt::format(" ({})",
-                           std::generic_category().message(sqlite3_system_errno(database_.get())));
+    message += fmt::format(" ({})", std::generic_category().message(cause));
   }
   // A commit that failed while it synced may be there after a restart.
   if (may_have_committed && ((status & 0xff) == SQLITE_IOERR && status != SQLITE_IOERR_WRITE)) {

@@ -1,0 +1,158 @@
+"""The rows that need Redis or PostgreSQL. Those run on the generator's core, and are not counted."""
+
+import json
+import os
+import re
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from .measures import RATE, Measure, Sample, Traffic
+from .process import pinned
+from .servers import HOST, Command, Server, Site
+from .serving import free_port
+from .settings import BenchError, Settings
+
+POSTGRESQL = Path("/usr/lib/postgresql/15/bin")
+# PostgreSQL refuses to run as root.
+UNPRIVILEGED = (
+    ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--pdeathsig=QUIT"]
+    if os.geteuid() == 0
+    else []
+)
+KEYS = 10_000
+TABLES = f"""
+    CREATE TABLE items AS SELECT id, 'item ' || id AS name, 0 AS hits
+      FROM generate_series(1, {KEYS}) AS id;
+    ALTER TABLE items ADD PRIMARY KEY (id);
+    ANALYZE
+"""
+
+
+def run(command: Sequence[str | Path], tries: int = 1) -> str:
+    for _ in range(tries):
+        finished = subprocess.run(command, capture_output=True, text=True, cwd="/")
+        if finished.returncode == 0:
+            return finished.stdout
+        time.sleep(0.05)
+    raise BenchError(finished.stderr.strip())
+
+
+@contextmanager
+def redis(core: int) -> Iterator[str]:
+    port = str(free_port())
+    with tempfile.TemporaryDirectory(prefix="gyre-bench-") as name:
+        # The one program is the server under this name.
+        program = Path(name, "redis-server")
+        program.symlink_to("/usr/bin/redis-check-rdb")
+        with pinned([program, "--bind", HOST, "--port", port, "--save", "", "--dir", name], core):
+            run(["redis-cli", "-p", port, "MSET", "a", "one", "b", "two", "c", "three"], 200)
+            yield f"redis://{HOST}:{port}"
+
+
+@contextmanager
+def postgresql(core: int) -> Iterator[str]:
+    port = str(free_port())
+    url = f"postgresql://bench@{HOST}:{port}/postgres"
+    with tempfile.TemporaryDirectory(prefix="gyre-bench-") as name:
+        os.chmod(name, 0o777)
+        data = Path(name, "data")
+        run([*UNPRIVILEGED, POSTGRESQL / "initdb", "--auth=trust", "--username=bench", data])
+        options = ["-D", str(data), "-h", HOST, "-p", port, "-k", "", "-N", "300"]
+        with pinned([*UNPRIVILEGED, POSTGRESQL / "postgres", *options], core):
+            run([POSTGRESQL / "pg_isready", "-d", url], 200)
+            run([POSTGRESQL / "psql", "-X", url, "-c", TABLES])
+            yield url
+
+
+def reading_redis(server: Callable[[str], Server]) -> Measure:
+    body = '{"a":"one","b":"two","c":"three"}'
+    traffic = Traffic(("--connections=256", "--path=/redis", f"--body={body}"), rate=10_000)
+
+    def measure(settings: Settings) -> Sample:
+        with redis(settings.load_core) as url:
+            return traffic.on(server(url))(settings)
+
+    return measure
+
+
+def reading_rows(server: Callable[[str], Server], count: int) -> Measure:
+    rows = [{"id": number, "name": f"item {number}"} for number in range(1, count + 1)]
+    body = json.dumps(rows, separators=(",", ":"))
+    arguments = ("--connections=256", f"--path=/rows?count={count}", f"--body={body}")
+
+    def measure(settings: Settings) -> Sample:
+        with postgresql(settings.load_core) as url:
+            return Traffic(arguments, rate=5_000 // count).on(server(url))(settings)
+
+    return measure
+
+
+def bun_serving(site: Site, preamble: str, route: str, handler: str) -> Command:
+    program = f"""
+        {preamble}
+        Bun.serve({{
+          hostname: "{HOST}", port: {site.port}, development: false,
+          routes: {{"/plaintext": new Response("Hello, World!"), "{route}": {handler}}},
+        }});
+    """
+    return ["bun", site.write("server.js", program)]
+
+
+def bun_redis(url: str) -> Server:
+    handler = """async () => {
+      const [a, b, c] = await Promise.all([redis.get("a"), redis.get("b"), redis.get("c")]);
+      return Response.json({a, b, c});
+    }"""
+    preamble = f'const redis = new Bun.RedisClient("{url}");'
+    return lambda site: bun_serving(site, preamble, "/redis", handler)
+
+
+def bun_postgresql(url: str) -> Server:
+    handler = """async (request) => {
+      const count = Number(request.url.slice(request.url.indexOf("=") + 1));
+      const reads = [];
+      for (let id = 1; id <= count; ++id) {
+        reads.push(sql`SELECT id, name FROM items WHERE id = ${id}`);
+      }
+      return Response.json((await Promise.all(reads)).map((rows) => rows[0]));
+    }"""
+    preamble = f'const sql = new Bun.SQL("{url}");'
+    return lambda site: bun_serving(site, preamble, "/rows", handler)
+
+
+def per_commit(rate: float) -> Sample:
+    return Sample(1e6 / rate, {"Commits/s": rate})
+
+
+def tallying(server: Server, keys: int) -> Measure:
+    """Microseconds of wall time for each acknowledged write."""
+    traffic = Traffic(("--connections=256", "--path=/tally", f"--keys={keys}"), rate=5_000)
+
+    def measure(settings: Settings) -> Sample:
+        details = traffic.on(server)(settings).details
+        sample = per_commit(details.pop(RATE))
+        sample.details.update(details)
+        return sample
+
+    return measure
+
+
+def updating(keys: int) -> Measure:
+    """The same for pgbench, with PostgreSQL on the server's core."""
+
+    def measure(settings: Settings) -> Sample:
+        with postgresql(settings.server_core) as url, tempfile.NamedTemporaryFile("w") as script:
+            script.write(f"\\set id random(1, {keys})\n")
+            script.write("UPDATE items SET hits = hits + 1 WHERE id = :id RETURNING hits;\n")
+            script.flush()
+            seconds = str(max(2, round(settings.seconds)))
+            pgbench = [POSTGRESQL / "pgbench", "-n", "-M", "prepared", "-c", "256", "-T", seconds]
+            core = str(settings.load_core)
+            report = run(["taskset", "--cpu-list", core, *pgbench, "-f", script.name, url])
+        return per_commit(float(re.findall(r"tps = ([\d.]+)", report)[0]))
+
+    return measure

@@ -28,7 +28,13 @@ class Scanner {
   explicit Scanner(std::string_view bytes) : begin_(bytes.begin()), end_(bytes.end()) {}
 
   /// Each returns the end of the input if it finds nothing.
-  HWY_INLINE const char* find_control(const char* from) const { return find<0x20, 0x7f>(from); }
+  HWY_INLINE const char* find_line_end(const char* from) const {
+    const char* control = find<0x20, 0x7f>(from);
+    while (control != end_ && *control == '\t') {
+      control = find<0x20, 0x7f>(control + 1);
+    }
+    return control;
+  }
   HWY_INLINE const char* find_control_space_or_query(const char* from) const {
     return find<0x21, '?'>(from);
   }
@@ -106,7 +112,21 @@ HWY_INLINE Parsed scan_request_line(const Scanner& scanner, const char*& cursor,
                            {has_query ? path_end + 1 : path_end, target_end});
 }
 
+// `cursor` is left at the first header.
+HWY_INLINE Parsed scan_status_line(const Scanner& scanner, const char*& cursor, const char* end,
+                                   HeadRules& rules, StatusHead& head) {
+  const Parsed status = rules.read_status({cursor, end}, head.status);
+  if (status != Parsed::complete) {
+    return status;
+  }
+  const char* line_end = scanner.find_line_end(cursor);
+  const Parsed ending = rules.read_line_end({line_end, end});
+  cursor = ending == Parsed::complete ? line_end + 2 : cursor;
+  return ending;
+}
+
 // `cursor` is left behind the blank line.
+template <bool IsReply>
 HWY_INLINE Parsed scan_fields(const Scanner& scanner, const char*& cursor, const char* end,
                               HeadRules& rules) {
   for (unsigned count = 0;; ++count) {
@@ -115,42 +135,46 @@ HWY_INLINE Parsed scan_fields(const Scanner& scanner, const char*& cursor, const
       cursor += 2;
       return Parsed::complete;
     }
-    const char* line_end = scanner.find_control(line);
-    while (line_end != end && *line_end == '\t') {
-      line_end = scanner.find_control(line_end + 1);
-    }
-    if (line_end == end || (*line_end == '\r' && line_end + 1 == end)) {
-      return Parsed::incomplete;
-    }
-    if (*line_end != '\r' || line_end[1] != '\n') {
-      return rules.refuse(400, "a header holds a control character, or does not end in CRLF");
+    const char* line_end = scanner.find_line_end(line);
+    if (const Parsed ending = rules.read_line_end({line_end, end}); ending != Parsed::complete) {
+      return ending;
     }
     const char* name_end = scanner.find_non_token(line);
     if (name_end == line || *name_end != ':') {
       return rules.refuse(400, "a header line does not start with a name and a colon");
     }
     if (count == Limits::max_header_count) {
-      return rules.refuse(431, "the request has too many headers");
+      return rules.refuse(
+          431, IsReply ? "there are too many headers" : "the request has too many headers");
     }
-    rules.read_field({line, name_end}, {name_end + 1, line_end});
+    rules.read_field<IsReply>({line, name_end}, {name_end + 1, line_end});
     cursor = line_end + 2;
   }
 }
 
-Parsed scan_head(std::string_view bytes, const Limits& limits, Head& head, Refusal& refusal) {
+template <class AnyHead>
+HWY_INLINE Parsed scan(std::string_view bytes, const Limits& limits, AnyHead& head,
+                       Refusal& refusal) {
+  constexpr bool is_reply = std::is_same_v<AnyHead, StatusHead>;
   const Scanner scanner(bytes);
   HeadRules rules(head, refusal);
   const char* cursor = bytes.begin();
 
-  const Parsed line = scan_request_line(scanner, cursor, bytes.end(), rules);
+  Parsed line = Parsed::incomplete;
+  if constexpr (is_reply) {
+    line = scan_status_line(scanner, cursor, bytes.end(), rules, head);
+  } else {
+    line = scan_request_line(scanner, cursor, bytes.end(), rules);
+  }
   const char* fields = line == Parsed::incomplete ? bytes.end() : cursor;
   if (static_cast<std::size_t>(fields - bytes.begin()) > limits.max_request_line.bytes) {
-    return rules.refuse(414, "the request line is too long");
+    return rules.refuse(414,
+                        is_reply ? "the status line is too long" : "the request line is too long");
   }
   if (line != Parsed::complete) {
     return line;
   }
-  const Parsed section = scan_fields(scanner, cursor, bytes.end(), rules);
+  const Parsed section = scan_fields<is_reply>(scanner, cursor, bytes.end(), rules);
   const char* head_end = section == Parsed::incomplete ? bytes.end() : cursor;
   if (static_cast<std::size_t>(head_end - fields) > limits.max_headers.bytes) {
     return rules.refuse(431, "the headers are too long");
@@ -160,7 +184,19 @@ Parsed scan_head(std::string_view bytes, const Limits& limits, Head& head, Refus
   }
   head.bytes = {bytes.begin(), head_end};
   head.fields = {fields, head_end - 2};
+  if constexpr (is_reply) {
+    return rules.finish_reply(head.is_framed);
+  }
   return rules.finish();
+}
+
+Parsed scan_head(std::string_view bytes, const Limits& limits, Head& head, Refusal& refusal) {
+  return scan(bytes, limits, head, refusal);
+}
+
+Parsed scan_reply_head(std::string_view bytes, const Limits& limits, StatusHead& head,
+                       Refusal& refusal) {
+  return scan(bytes, limits, head, refusal);
 }
 
 }  // namespace
@@ -171,9 +207,15 @@ HWY_AFTER_NAMESPACE();
 namespace gyre::http {
 
 HWY_EXPORT(scan_head);
+HWY_EXPORT(scan_reply_head);
 
 Parsed parse_head(std::string_view bytes, const Limits& limits, Head& head, Refusal& refusal) {
   return HWY_DYNAMIC_DISPATCH(scan_head)(bytes, limits, head, refusal);
+}
+
+Parsed parse_reply_head(std::string_view bytes, const Limits& limits, StatusHead& head,
+                        Refusal& refusal) {
+  return HWY_DYNAMIC_DISPATCH(scan_reply_head)(bytes, limits, head, refusal);
 }
 
 }  // namespace gyre::http

@@ -5,16 +5,48 @@
 
 namespace gyre::http {
 
-Parsed HeadRules::read_other_version(std::string_view rest) {
-  constexpr std::string_view shape = " HTTP/#.#\r\n";
+namespace {
+
+// In `shape`, "#" stands for a digit.
+Parsed match_start(std::string_view text, std::string_view shape) {
   for (std::size_t index = 0; index < shape.size(); ++index) {
-    if (index == rest.size()) {
+    if (index == text.size()) {
       return Parsed::incomplete;
     }
-    const char byte = rest[index];
+    const char byte = text[index];
     if (shape[index] == '#' ? (byte < '0' || byte > '9') : byte != shape[index]) {
-      return refuse(400, R"(the target is not followed by " HTTP/1.1" and CRLF)");
+      return Parsed::refused;
     }
+  }
+  return Parsed::complete;
+}
+
+}  // namespace
+
+// RFC 9112 4. Some servers leave out the space before an empty reason.
+Parsed HeadRules::read_status(std::string_view rest, int& status) {
+  constexpr std::string_view shape = "HTTP/1.# ###";
+  const Parsed matched = match_start(rest, shape);
+  if (matched == Parsed::incomplete ||
+      (matched == Parsed::complete && rest.size() == shape.size())) {
+    return Parsed::incomplete;
+  }
+  if (matched == Parsed::complete) {
+    head_.is_http_1_0 = rest[shape.find('#')] == '0';
+    std::from_chars(&rest[shape.size() - 3], &rest[shape.size()], status);
+    if (status >= 100 && (rest[shape.size()] == ' ' || rest[shape.size()] == '\r')) {
+      return Parsed::complete;
+    }
+  }
+  return refuse(400, R"(it does not start with "HTTP/1.1" and a status)");
+}
+
+Parsed HeadRules::read_other_version(std::string_view rest) {
+  constexpr std::string_view shape = " HTTP/#.#\r\n";
+  if (const Parsed matched = match_start(rest, shape); matched != Parsed::complete) {
+    return matched == Parsed::incomplete
+               ? matched
+               : refuse(400, R"(the target is not followed by " HTTP/1.1" and CRLF)");
   }
   if (rest[shape.find('#')] != '1') {
     return refuse(505, "this server speaks HTTP/1.0 and HTTP/1.1");
@@ -83,11 +115,16 @@ void HeadRules::read_expect(std::string_view expectation) {
   }
 }
 
-// RFC 9112 3.2, 6.1 and 6.3.
+// RFC 9112 3.2.
 Parsed HeadRules::finish_unusual() {
   if (host_count_ > 1 || !is_host_valid_ || (host_count_ == 0 && !head_.is_http_1_0)) {
     refuse(400, "the request needs exactly one valid Host header");
   }
+  return check_framing();
+}
+
+// RFC 9112 6.1 and 6.3.
+Parsed HeadRules::check_framing() {
   if (has_transfer_encoding_) {
     if (has_content_length_) {
       refuse(400, "Content-Length and Transfer-Encoding are both given");

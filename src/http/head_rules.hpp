@@ -1,4 +1,4 @@
-// What the pieces of a request's head mean, and which combinations are refused. The common cases
+// What the pieces of a head mean, and which combinations are refused. The common cases
 // are inline, since they run for every request.
 #pragma once
 
@@ -46,9 +46,23 @@ class HeadRules {
     return path.starts_with('/') && method != "CONNECT" ? Parsed::complete : read_other_target();
   }
 
+  /// `rest` starts with a reply's version and status.
+  Parsed read_status(std::string_view rest, int& status);
+
+  /// `rest` starts at a line's first control character, other than a tab.
+  Parsed read_line_end(std::string_view rest) {
+    if (rest.starts_with("\r\n")) [[likely]] {
+      return Parsed::complete;
+    }
+    return rest.empty() || rest == "\r"
+               ? Parsed::incomplete
+               : refuse(400, "a header holds a control character, or does not end in CRLF");
+  }
+
   /// The value still has its surrounding blanks.
+  template <bool IsReply>
   void read_field(std::string_view name, std::string_view value) {
-    if (is_named(name, "host")) {
+    if (!IsReply && is_named(name, "host")) {
       ++host_count_;
       is_host_valid_ = host_bytes.contains_all(trim(value));
     } else if (is_named(name, "connection")) {
@@ -57,17 +71,23 @@ class HeadRules {
       read_content_length(trim(value));
     } else if (is_named(name, "transfer-encoding")) {
       read_transfer_encoding(value);
-    } else if (is_named(name, "expect")) {
+    } else if (!IsReply && is_named(name, "expect")) {
       read_expect(trim(value));
     }
   }
 
   Parsed finish() {
-    head_.keeps_alive = !asks_to_close_ && (!head_.is_http_1_0 || asks_to_keep_);
+    head_.keeps_alive = keeps_alive();
     if (host_count_ == 1 && is_host_valid_ && !has_transfer_encoding_ && refusal_.status == 0) {
       return Parsed::complete;
     }
     return finish_unusual();
+  }
+
+  Parsed finish_reply(bool& is_framed) {
+    head_.keeps_alive = keeps_alive();
+    is_framed = has_content_length_ || has_transfer_encoding_;
+    return check_framing();
   }
 
  private:
@@ -87,6 +107,8 @@ class HeadRules {
     return difference == 0;
   }
 
+  bool keeps_alive() const { return !asks_to_close_ && (!head_.is_http_1_0 || asks_to_keep_); }
+
   Parsed read_other_version(std::string_view rest);
   Parsed read_other_target();
   void read_connection(std::string_view options);
@@ -94,6 +116,7 @@ class HeadRules {
   void read_transfer_encoding(std::string_view codings);
   void read_expect(std::string_view expectation);
   Parsed finish_unusual();
+  Parsed check_framing();
 
   Head& head_;
   Refusal& refusal_;

@@ -30,6 +30,13 @@ void Endpoint::renew_timeout() {
                                            : std::min(idle_timeout_, handshake_timeout));
 }
 
+void Endpoint::set_idle_timeout(Duration span) {
+  idle_timeout_ = span;
+  if (connection_ != nullptr) {
+    renew_timeout();
+  }
+}
+
 void Endpoint::drop() {
   is_dropped_ = true;
   events_ = nullptr;
@@ -181,11 +188,15 @@ Step<> Endpoint::fill(std::size_t count) {
 
 std::string Endpoint::take(std::size_t most) {
   std::string bytes(input_.view().substr(0, most));
-  input_.consume(bytes.size());
+  skip(bytes.size());
+  return bytes;
+}
+
+void Endpoint::skip(std::size_t count) {
+  input_.consume(count);
   if (input_.empty()) {
     ask_for_input();
   }
-  return bytes;
 }
 
 Buffer& Endpoint::output() {

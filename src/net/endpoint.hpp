@@ -27,11 +27,15 @@ class Endpoint final : private Protocol, private Timer, private Task {
     return is_open() && !has_ended_ && !has_ended_output_ && input_.empty();
   }
   void check() const;
+  void set_idle_timeout(Duration span);
 
   /// Returns with `count` bytes waiting, or at the end of the input.
   Step<> fill(std::size_t count);
   std::size_t waiting() const { return input_.size(); }
   std::string take(std::size_t most);
+  /// What is waiting, until the next wait or `skip`.
+  std::string_view peek() const { return input_.view(); }
+  void skip(std::size_t count);
   /// Whether the input has ended without the mark that a filter puts at a true end.
   bool may_be_truncated() const { return may_be_truncated_; }
 

@@ -1,0 +1,46 @@
+// What is behind a Client: its settings and its Origins. It follows redirects.
+#pragma once
+
+#include <map>
+
+#include "app/resource.hpp"
+#include "http/transfer.hpp"
+
+namespace gyre::http {
+
+struct Upgraded {
+  /// The whole reply, if the server has refused.
+  ClientReply reply;
+  /// Set after a 101. Whatever followed the head is still unread, and it has no idle timeout.
+  std::optional<net::Socket> socket;
+};
+
+class ClientEngine final : public Resource {
+ public:
+  /// Throws if the options are at fault.
+  explicit ClientEngine(ClientOptions options);
+
+  Step<ClientReply> send(ClientRequest request);
+  Step<Download> open(ClientRequest request);
+  /// Sends "Connection: Upgrade" and "Upgrade: <protocol>" with the request.
+  Step<Upgraded> upgrade(ClientRequest request, std::string protocol);
+
+ private:
+  void read_url(const std::string& text);
+  void gather_headers();
+  Errand prepare(ClientRequest request) const;
+  Location locate(std::string_view target) const;
+  Step<> follow(Errand& errand, Transfer& transfer, ClientHead& head);
+  std::shared_ptr<Origin> origin_of(const Location& location, bool is_trusted);
+
+  ClientOptions options_;
+  std::optional<Location> base_;
+  std::vector<Header> headers_;
+  /// Those of `headers_` that a redirect may take to another origin.
+  std::vector<Header> public_headers_;
+  /// Both of these are by whether the client's certificate may be shown.
+  std::optional<net::TlsClient> tls_[2];
+  std::map<std::string, std::shared_ptr<Origin>> origins_[2];
+};
+
+}  // namespace gyre::http

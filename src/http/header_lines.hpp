@@ -1,0 +1,35 @@
+// Looks into header lines that are known to be well formed, each ending in CRLF.
+#pragma once
+
+#include <gyre/http/request.hpp>
+
+#include "http/syntax.hpp"
+
+namespace gyre::http {
+
+inline HeaderView take_header(std::string_view& lines) {
+  std::string_view line = take_until(lines, '\n');
+  line.remove_suffix(1);
+  const std::string_view name = take_until(line, ':');
+  return {name, trim(line)};
+}
+
+/// The first of that name, in any letter case.
+inline std::optional<std::string_view> find_header(std::string_view lines, std::string_view name) {
+  while (!lines.empty()) {
+    if (const HeaderView header = take_header(lines); equals_ignoring_case(header.name, name)) {
+      return header.value;
+    }
+  }
+  return std::nullopt;
+}
+
+inline std::vector<HeaderView> list_headers(std::string_view lines) {
+  std::vector<HeaderView> all;
+  while (!lines.empty()) {
+    all.push_back(take_header(lines));
+  }
+  return all;
+}
+
+}  // namespace gyre::http

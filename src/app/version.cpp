@@ -170,7 +170,7 @@ void Version::cancel_work() {
 
 void Version::add_cmd(Cmd cmd, Erased callable) {
   cmd.version = this;
-  cmd.callable = callables_.emplace_back(std::move(callable)).get();
+  cmd.callable = keep(std::move(callable));
   const bool is_listed_by_name = cmd.protocol.starts_with("app.");
   std::string_view family = is_listed_by_name ? "" : Incoming::family;
   if (cmd.protocol == "http" || cmd.protocol == Cmd::as_named) {

@@ -93,6 +93,10 @@ class Version {
 
   // For App and the handles.
   void add_cmd(Cmd cmd, Erased callable);
+  /// Owns the object for as long as the Cmds.
+  void* keep(Erased object) { return callables_.emplace_back(std::move(object)).get(); }
+  /// "<family>.<name>". Throws if the name is empty.
+  static std::string table_of(std::string_view family, std::string_view name);
   void add_protocol(std::string_view name, OwnProtocol protocol);
   void add_session(const SessionType& type, std::vector<SessionMethod> methods,
                    SessionOptions options);
@@ -124,7 +128,6 @@ class Version {
     std::vector<Module> all;
   };
 
-  static std::string table_of(std::string_view family, std::string_view name);
   void install(const Module& module);
   void bind_named_cmds();
   void check_requirements();

@@ -17,7 +17,7 @@ Conversation::Conversation(Server& server, net::Connection& connection)
 }
 
 std::size_t Conversation::on_input(net::Connection& connection, std::span<char> bytes) {
-  is_in_input_ = true;
+  is_nested_ = true;
   const std::size_t used =
       net::pump(connection, decoder_, bytes, [this](const RequestPart& part, std::size_t left) {
         has_more_input_ = left > 0;
@@ -29,7 +29,7 @@ std::size_t Conversation::on_input(net::Connection& connection, std::span<char> 
           refuse(part.refusal.status, part.refusal.detail);
         }
       });
-  is_in_input_ = false;
+  is_nested_ = false;
   if (is_moving_) [[unlikely]] {
     delete this;
     return 0;
@@ -46,7 +46,7 @@ std::size_t Conversation::on_input(net::Connection& connection, std::span<char> 
 
 // May end the conversation.
 void Conversation::settle() {
-  if (is_in_input_ || is_cmd_running()) {
+  if (is_nested_ || is_cmd_running()) {
     return;
   }
   if (connection_ == nullptr) {
@@ -103,9 +103,57 @@ void Conversation::take_head(const Head& head) {
   manner_ = {head.method == "HEAD", head.is_http_1_0, !head.keeps_alive};
   phase_ = Phase::reading_body;
 
+  if (head.method == "OPTIONS" && answer_preflight()) [[unlikely]] {
+    return;
+  }
   if (route_ == nullptr || server_.should_shed()) [[unlikely]] {
     answer_unrun();
-  } else if (head.content_length > max_body_) {
+  } else if (route_->cmd.guards.empty()) [[likely]] {
+    admit();
+  } else {
+    guard(route_->cmd.guards);
+  }
+}
+
+// A preflight carries no credentials, so it meets no other guard of the route that it asks about.
+bool Conversation::answer_preflight() {
+  const std::optional<std::string_view> method = preflight_method();
+  const Route* asked = method ? server_.router().find(*method, head_->path) : nullptr;
+  if (asked == nullptr || asked->preflight_guard == nullptr) {
+    return false;
+  }
+  route_ = asked;
+  guard({&asked->preflight_guard, 1});
+  return true;
+}
+
+void Conversation::guard(std::span<const Cmd* const> guards) {
+  phase_ = Phase::guarding;
+  try {
+    guards = run_ready_guards(guards);
+  } catch (...) {
+    guards = {};
+    fail_cmd(std::current_exception());
+  }
+  if (guards.empty()) {
+    end_guarding();
+  } else {
+    start_step(run_guards(guards));
+  }
+}
+
+void Conversation::end_guarding() {
+  if (extras_->has_replied()) {
+    finish_request();
+  } else {
+    phase_ = Phase::reading_body;
+    admit();
+  }
+}
+
+[[gnu::always_inline]] inline void Conversation::admit() {
+  const Head& head = *head_;
+  if (head.content_length > max_body_) {
     refuse_large_body();
   } else if (had_body_ && (route_->reads_body || head.expects_continue)) {
     if (head.expects_continue) {
@@ -145,9 +193,14 @@ void Conversation::take_body(std::string_view piece, bool is_last) {
   }
 }
 
+// For a request that is turned away. A client that expects 100 may or may not go on to send it.
+bool Conversation::is_body_worth_skipping() const {
+  return !had_body_ || (!head_->expects_continue &&
+                        head_->content_length <= std::min(max_body_, limits().max_body.bytes));
+}
+
 void Conversation::answer_unrun() {
-  // A client that is told no may or may not go on to send the body.
-  manner_.closes |= had_body_ && (head_->expects_continue || head_->content_length > max_body_);
+  manner_.closes |= !is_body_worth_skipping();
   if (route_ != nullptr) {
     const Header retry{"Retry-After", "1"};
     send_problem({.status = 503, .code = name_of(Code::overloaded)}, {&retry, 1});
@@ -187,10 +240,14 @@ void Conversation::run_cmd() {
     finish_request();
     return;
   }
+  start_step(cmd.start(cmd.callable, *this));
+}
+
+void Conversation::start_step(Step<> step) {
   reset();
   keep_request();
   set_deadline(later(loop().now(), time_allowed()));
-  step_ = cmd.start(cmd.callable, *this);
+  step_ = std::move(step);
   start_now(step_.frame());
   if (is_cmd_running()) {
     connection_->pause_input();
@@ -209,10 +266,16 @@ void Conversation::on_finished() {
     if (error) {
       fail_cmd(error);
     }
-    if (!is_in_input_) {
+    const bool was_nested = std::exchange(is_nested_, true);
+    if (!was_nested) {
       connection_->resume_input();
     }
-    finish_request();
+    if (phase_ == Phase::guarding) {
+      end_guarding();
+    } else {
+      finish_request();
+    }
+    is_nested_ = was_nested;
   }
   settle();
 }
@@ -232,6 +295,7 @@ void Conversation::fail_cmd(const std::exception_ptr& exception) {
 }
 
 void Conversation::finish_request() {
+  extras_.reset();
   kept_head_bytes_.clear();
   kept_body_.clear();
   engagement_.unlink();
@@ -312,6 +376,10 @@ void Conversation::on_closed(net::Connection& /*connection*/, int /*error*/) {
   settle();
 }
 
+const Limits& Conversation::limits() const {
+  return server_.limits();
+}
+
 const net::Connection& Conversation::connection() const {
   if (connection_ == nullptr) {
     throw Error(Code::cancelled, "the client has gone");
@@ -328,6 +396,16 @@ void Conversation::send(const ReplyHead& head, std::string_view body) {
   if (phase_ == Phase::streaming) [[unlikely]] {
     throw Error(Code::internal, "a Cmd that streams its reply has to return gyre::Step<>");
   }
+  if (extras_) [[unlikely]] {
+    send_with_extras(head, body);
+  } else if (connection_ != nullptr) {
+    server_.encoder().write_whole(connection_->output(), head, body, manner());
+  }
+}
+
+[[gnu::noinline]] void Conversation::send_with_extras(ReplyHead head, std::string_view body) {
+  manner_.closes |= phase_ == Phase::guarding && !is_body_worth_skipping();
+  head = extras_->begin_reply(head);
   if (connection_ != nullptr) {
     server_.encoder().write_whole(connection_->output(), head, body, manner());
   }
@@ -353,7 +431,8 @@ void Conversation::start_stream(const ReplyHead& head, std::string_view first_pi
   }
   phase_ = Phase::streaming;
   if (connection_ != nullptr) {
-    framing_ = server_.encoder().write_stream_head(connection_->output(), head, manner());
+    framing_ = server_.encoder().write_stream_head(connection_->output(),
+                                                   extras().begin_reply(head), manner());
     ResponseEncoder::write_piece(connection_->output(), framing_, first_piece);
     manner_.closes |= framing_ == Framing::until_close;
   }

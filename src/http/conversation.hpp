@@ -31,6 +31,7 @@ class Conversation final : public net::Protocol,
   enum class Phase {
     between_requests,
     reading_head,
+    guarding,
     reading_body,
     running,
     streaming,
@@ -47,6 +48,7 @@ class Conversation final : public net::Protocol,
 
   void reply_text(std::string_view text) override;
   void reply_done() override;
+  const Limits& limits() const override;
   const net::Connection& connection() const override;
   bool is_stopping() const override {
     return connection_ == nullptr || connection_->is_shutting_down();
@@ -56,11 +58,17 @@ class Conversation final : public net::Protocol,
   Step<> write_stream(std::string_view bytes) override;
 
   void take_head(const Head& head);
+  bool answer_preflight();
+  void guard(std::span<const Cmd* const> guards);
+  void end_guarding();
+  void admit();
   void take_body(std::string_view piece, bool is_last);
   void answer_unrun();
   void keep_request();
   void run_cmd();
+  void start_step(Step<> step);
   void fail_cmd(const std::exception_ptr& exception);
+  void send_with_extras(ReplyHead head, std::string_view body);
   Step<> wait_for_client();
   void refuse(int status, std::string_view detail);
   void refuse_large_body();
@@ -68,7 +76,10 @@ class Conversation final : public net::Protocol,
   void hang_up();
   void settle();
 
-  bool is_cmd_running() const { return phase_ == Phase::running || phase_ == Phase::streaming; }
+  bool is_cmd_running() const {
+    return phase_ == Phase::running || phase_ == Phase::streaming || phase_ == Phase::guarding;
+  }
+  bool is_body_worth_skipping() const;
   bool move_to_owner();
   Duration time_allowed() const;
   bool must_close() const;
@@ -80,7 +91,7 @@ class Conversation final : public net::Protocol,
   Phase phase_ = Phase::between_requests;
   Manner manner_;
   Framing framing_ = Framing::no_body;
-  bool is_in_input_ = false;
+  bool is_nested_ = false;  // A caller further up the stack will settle.
   bool has_more_input_ = false;
   bool has_answered_ = false;
   bool had_body_ = false;

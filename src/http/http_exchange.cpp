@@ -3,6 +3,7 @@
 #include <gyre/reflect/binder.hpp>
 
 #include "app/binding.hpp"
+#include "http/forwarded.hpp"
 #include "http/syntax.hpp"
 #include "net/percent.hpp"
 
@@ -86,6 +87,48 @@ std::optional<std::string> HttpExchange::find_key(const RouteBy& by) const {
   return std::nullopt;
 }
 
+std::optional<std::string_view> HttpExchange::preflight_method() const {
+  if (head_->method != "OPTIONS" || !header("origin")) {
+    return std::nullopt;
+  }
+  const std::optional<std::string_view> method = header("access-control-request-method");
+  return method && is_token(*method) ? method : std::nullopt;
+}
+
+net::Address HttpExchange::client() const {
+  const net::Address peer = connection().peer_address();
+  const auto& proxies = limits().trusted_proxies;
+  return is_among(proxies, peer) ? forwarded_client(peer, headers(), proxies) : peer;
+}
+
+bool HttpExchange::is_from_proxy() const {
+  const auto& proxies = limits().trusted_proxies;
+  return !proxies.empty() && is_among(proxies, connection().peer_address());
+}
+
+Extras& HttpExchange::extras() {
+  if (!extras_) {
+    extras_ = std::make_unique<Extras>();
+  }
+  return *extras_;
+}
+
+std::span<const Cmd* const> HttpExchange::run_ready_guards(std::span<const Cmd* const> guards) {
+  for (; !extras().has_replied(); guards = guards.subspan(1)) {
+    if (guards.empty() || guards.front()->run == nullptr) {
+      return guards;
+    }
+    guards.front()->run(guards.front()->callable, *this);
+  }
+  return {};
+}
+
+Step<> HttpExchange::run_guards(std::span<const Cmd* const> guards) {
+  for (; !guards.empty(); guards = run_ready_guards(guards.subspan(1))) {
+    co_await guards.front()->start(guards.front()->callable, *this);
+  }
+}
+
 std::string_view HttpExchange::json_body() const {
   if (!is_json(header("content-type").value_or(json_type))) {
     throw Error(Code::unsupported_format,
@@ -139,7 +182,7 @@ Problem HttpExchange::report(const Error& error) const {
     problem.detail = error.message();
     problem.field = error.field();
   } else {
-    log_cmd_failure(route_->cmd, error);
+    log_cmd_failure(route_->cmd, error, extras_ ? extras_->request_id : "");
   }
   return problem;
 }

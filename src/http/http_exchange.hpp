@@ -2,6 +2,7 @@
 // and turns its result or its error into a reply. A version supplies only the sending.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include <gyre/app/exchange.hpp>
@@ -10,7 +11,9 @@
 #include <gyre/net/connection.hpp>
 
 #include "app/route_by.hpp"
+#include "http/extras.hpp"
 #include "http/head.hpp"
+#include "http/limits.hpp"
 #include "http/problem.hpp"
 #include "http/response_encoder.hpp"
 #include "http/route.hpp"
@@ -20,6 +23,7 @@ namespace gyre::http {
 class HttpExchange : public Exchange {
  public:
   static HttpExchange& of(Exchange& exchange) { return static_cast<HttpExchange&>(exchange); }
+  static HttpExchange& of(Request request) { return *request.exchange_; }
 
   const Head& head() const { return *head_; }
   const Route& route() const { return *route_; }
@@ -29,12 +33,20 @@ class HttpExchange : public Exchange {
   /// Decoded. Nothing if there is no route, or it has no such parameter.
   std::optional<std::string> parameter(std::string_view name) const;
   std::optional<std::string> find_key(const RouteBy& by) const;
+  /// The method that the request asks about, if it is a CORS preflight.
+  std::optional<std::string_view> preflight_method() const;
+  /// Both throw `cancelled` if the client has gone.
+  net::Address client() const;
+  bool is_from_proxy() const;
+  Extras& extras();
 
   void read_input(const reflect::Type& type, void* object) final;
   void reply_value(const reflect::Type& type, const void* value) final;
   void reply_text(std::string_view text) override { send({.content_type = text_type}, text); }
   void reply_absent() final;
+  void send_problem(const Problem& problem, std::span<const Header> headers = {});
 
+  virtual const Limits& limits() const = 0;
   /// Throws `cancelled` if it has closed.
   virtual const net::Connection& connection() const = 0;
   virtual bool is_stopping() const = 0;
@@ -43,7 +55,9 @@ class HttpExchange : public Exchange {
   virtual Step<> write_stream(std::string_view bytes) = 0;
 
  protected:
-  void send_problem(const Problem& problem, std::span<const Header> headers = {});
+  /// Runs guards until one answers or would have to wait, and returns those that are left.
+  std::span<const Cmd* const> run_ready_guards(std::span<const Cmd* const> guards);
+  Step<> run_guards(std::span<const Cmd* const> guards);
 
   /// Logs an error that is the service's, and returns what the client may know of it.
   Problem report(const Error& error) const;
@@ -52,6 +66,8 @@ class HttpExchange : public Exchange {
   const Head* head_ = nullptr;
   const Route* route_ = nullptr;
   std::string_view body_;
+  /// Null until it is needed. The version resets it when the request ends.
+  std::unique_ptr<Extras> extras_;
 
  private:
   std::string_view json_body() const;

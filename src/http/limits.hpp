@@ -1,7 +1,10 @@
 // The table [http] of gyre.toml.
 #pragma once
 
+#include <vector>
+
 #include <gyre/core/time.hpp>
+#include <gyre/net/address.hpp>
 #include <gyre/reflect/units.hpp>
 
 namespace gyre::http {
@@ -19,6 +22,9 @@ struct Limits {
   Duration body_timeout = std::chrono::seconds(30);
   /// The deadline of a Cmd that waits.
   Duration request_timeout = std::chrono::seconds(30);
+
+  /// The peers whose X-Forwarded-For and X-Request-Id are believed.
+  std::vector<net::Network> trusted_proxies = {};
 
   static constexpr std::size_t body_step = 4096;
   static constexpr unsigned max_header_count = 256;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <gyre/http/reply_headers.hpp>
 #include <gyre/http/reply_stream.hpp>
 #include <gyre/http/request.hpp>
 #include <gyre/http/response.hpp>
@@ -50,7 +51,11 @@ std::vector<HeaderView> Request::headers() const {
 }
 
 std::string Request::client_address() const {
-  return exchange_->connection().peer_address().host();
+  return exchange_->client().host();
+}
+
+std::string_view Request::id() const {
+  return exchange_->extras().request_id;
 }
 
 std::optional<net::TlsInfo> Request::tls() const {
@@ -63,6 +68,19 @@ Body Body::from(Exchange& exchange) {
 
 void Response::send_to(Exchange& exchange) const {
   HttpExchange::of(exchange).send(checked_head(*this), body);
+}
+
+ReplyHeaders ReplyHeaders::from(Exchange& exchange) {
+  return ReplyHeaders(HttpExchange::of(exchange));
+}
+
+void ReplyHeaders::set(std::string_view name, std::string_view value) const {
+  exchange_->extras().remove_header(name);
+  add(name, value);
+}
+
+void ReplyHeaders::add(std::string_view name, std::string_view value) const {
+  exchange_->extras().add_header(name, value);
 }
 
 ReplyStream ReplyStream::from(Exchange& exchange) {

@@ -75,8 +75,6 @@ std::string_view reason_phrase(int status) {
 }
 
 void check_response(const Response& response) {
-  constexpr std::array reserved{"connection", "content-length", "content-type", "date",
-                                "transfer-encoding"};
   if (response.status < 200 || response.status > 599) {
     throw Error(Code::internal, fmt::format("{} is not a final status", response.status));
   }
@@ -84,18 +82,24 @@ void check_response(const Response& response) {
     throw Error(Code::internal, "the reply's content type holds a control character");
   }
   for (const auto& [name, value] : response.headers) {
-    const char* problem = nullptr;
-    if (!is_token(name)) {
-      problem = "is not a header name";
-    } else if (!is_field_value(value)) {
-      problem = "has a control character in its value";
-    } else if (std::ranges::any_of(reserved,
-                                   [&](auto* own) { return equals_ignoring_case(name, own); })) {
-      problem = "is written by Gyre; leave it out, or set content_type";
-    }
-    if (problem != nullptr) {
-      throw Error(Code::internal, fmt::format("the reply's header \"{}\" {}", name, problem));
-    }
+    check_header(name, value);
+  }
+}
+
+void check_header(std::string_view name, std::string_view value) {
+  constexpr std::string_view reserved[] = {"connection", "content-length", "content-type", "date",
+                                           "transfer-encoding"};
+  const char* problem = nullptr;
+  if (!is_token(name)) {
+    problem = "is not a header name";
+  } else if (!is_field_value(value)) {
+    problem = "has a control character in its value";
+  } else if (std::ranges::any_of(reserved,
+                                 [&](auto own) { return equals_ignoring_case(name, own); })) {
+    problem = "is written by Gyre; leave it out, or set content_type";
+  }
+  if (problem != nullptr) {
+    throw Error(Code::internal, fmt::format("the reply's header \"{}\" {}", name, problem));
   }
 }
 

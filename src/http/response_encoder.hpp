@@ -17,6 +17,7 @@ std::string_view reason_phrase(int status);
 
 /// Throws if the user's response would corrupt the framing, or forge a header.
 void check_response(const Response& response);
+void check_header(std::string_view name, std::string_view value);
 
 struct ReplyHead {
   int status = 200;

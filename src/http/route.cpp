@@ -58,6 +58,22 @@ std::vector<Segment> read_segments(const Cmd& cmd, std::string_view path) {
   return segments;
 }
 
+bool sees_head(const Cmd* cmd) {
+  return (cmd->needs & needs_head) != 0;
+}
+
+// `taker` is the Cmd or one of its guards.
+void check_wants(const Cmd& cmd, const Cmd& taker) {
+  const auto end = std::ranges::find(cmd.guards, &taker);
+  for (const std::string_view* type : taker.wants) {
+    if (std::ranges::find(cmd.guards.begin(), end, type, &Cmd::yields) == end) {
+      refuse(cmd, fmt::format("takes http::Guarded<{0}>, but no earlier guard returns {0}; list "
+                              "the route in a group that uses one",
+                              *type));
+    }
+  }
+}
+
 // Checks each parameter against the input struct, and says whether the path leaves any field.
 bool leaves_input_unbound(const Cmd& cmd, const std::vector<Segment>& segments) {
   if (cmd.input->kind != reflect::Kind::record) {
@@ -71,7 +87,7 @@ bool leaves_input_unbound(const Cmd& cmd, const std::vector<Segment>& segments) 
     }
     const auto field = std::ranges::find(fields, segment.text, &reflect::Field::name);
     if (field == fields.end()) {
-      if ((cmd.needs & needs_head) == 0) {
+      if (!sees_head(&cmd) && std::ranges::none_of(cmd.guards, sees_head)) {
         refuse(cmd, fmt::format("has the parameter {}, but {} has no field of that name",
                                 segment.text, cmd.input->name));
       }
@@ -98,6 +114,14 @@ Route::Route(const Cmd& command) : cmd(command) {
     }
   }
   segments = read_segments(cmd, path);
+
+  check_wants(cmd, cmd);
+  for (const Cmd* guard : cmd.guards) {
+    check_wants(cmd, *guard);
+    if ((guard->needs & needs_preflight) != 0 && std::exchange(preflight_guard, guard) != nullptr) {
+      refuse(cmd, "has http::Cors twice; use it in one of the route's groups");
+    }
+  }
 
   const bool takes_raw_body = (cmd.needs & needs_body) != 0;
   binds_body = cmd.input != nullptr && leaves_input_unbound(cmd, segments) && !takes_raw_body;

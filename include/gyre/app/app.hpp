@@ -15,6 +15,9 @@
 namespace gyre {
 
 class Commands;
+namespace http {
+class Group;
+}
 
 class App {
  public:
@@ -31,6 +34,9 @@ class App {
   void cmd(std::string_view route, const CmdOptions& options = {}) {
     adopt_cmd("http", route, new Struct{}, options);
   }
+
+  /// Routes that share a prefix, such as "/api", and guards. It needs <gyre/http.hpp>.
+  http::Group group(std::string_view prefix = {});
 
   /// Lists a Cmd by a name, which [routes] in gyre.toml binds to routes.
   template <class Callable>
@@ -102,16 +108,22 @@ class App {
 
  private:
   friend class Commands;
+  friend class http::Group;
 
   template <class Callable>
   void adopt_cmd(std::string_view protocol, std::string_view route, Callable* callable,
                  const CmdOptions& options) {
+    adopt_cmd({.protocol = std::string(protocol), .route = std::string(route), .options = options},
+              callable);
+  }
+
+  template <class Callable>
+  void adopt_cmd(Cmd cmd, Callable* callable) {
     static_assert(
         requires { detail::signature_of(*callable); },
         "Give a Cmd exactly one operator(), with no auto or template parameters.");
-    Cmd cmd{.protocol = std::string(protocol), .route = std::string(route), .options = options};
     Erased owned(callable);
-    detail::inject_handles(*callable, {.version = version_});
+    detail::inject_callable(*callable, {.version = version_});
     detail::describe_cmd<Callable>(cmd, decltype(detail::signature_of(*callable)){});
     add_cmd(std::move(cmd), std::move(owned));
   }

@@ -43,6 +43,12 @@ struct Cmd {
   unsigned needs = 0;
   /// Those of its parameters and its result.
   std::vector<std::string_view> families = {};
+  /// What runs before it, in order. Each lasts as long as the Cmd.
+  std::vector<const Cmd*> guards = {};
+  /// The types that it takes from guards, and for a guard the one that it gives, if any. Each is
+  /// known by the address of its name.
+  std::vector<const std::string_view*> wants = {};
+  const std::string_view* yields = nullptr;
   /// One of these two is set. The request must stay valid until `start`'s Step ends.
   void (*run)(void* callable, Exchange& exchange) = nullptr;
   Step<> (*start)(void* callable, Exchange& exchange) = nullptr;
@@ -95,6 +101,9 @@ void describe_parameter(Cmd& cmd) {
   if constexpr (ProtocolParameter<T>) {
     cmd.needs |= T::needs;
     cmd.families.push_back(T::family);
+    if constexpr (requires { T::wanted; }) {
+      cmd.wants.push_back(T::wanted);
+    }
   } else {
     cmd.input = &reflect::type_of<T>();
   }

@@ -27,6 +27,9 @@ enum Needs : unsigned {
   needs_head = 1U << 0,
   needs_body = 1U << 1,
   needs_reply_stream = 1U << 2,
+  needs_body_stream = 1U << 8,
+  /// Of a guard: it answers CORS preflights in place of the route.
+  needs_preflight = 1U << 9,
 };
 
 /// A parameter type that a protocol supplies, such as `http::Request`. Its `family`, like a

@@ -52,5 +52,15 @@ void inject_handles(T& object, Injection injection) {
   }
 }
 
+/// A Cmd or a guard may have handles, or be one.
+template <class T>
+void inject_callable(T& callable, const Injection& injection) {
+  if constexpr (requires { typename T::IsHandle; }) {
+    callable = callable.inject(injection);
+  } else {
+    inject_handles(callable, injection);
+  }
+}
+
 }  // namespace detail
 }  // namespace gyre

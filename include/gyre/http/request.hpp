@@ -34,8 +34,11 @@ class Request {
   std::optional<std::string_view> header(std::string_view name) const;
   std::vector<HeaderView> headers() const;
 
-  /// The client's IP address, by its PROXY header if there is one. Like `tls`, it throws
-  /// `cancelled` if the client has gone.
+  /// Empty unless the guard `RequestIds` has run.
+  std::string_view id() const;
+
+  /// The client's IP address: by its PROXY header if there is one, and by X-Forwarded-For behind a
+  /// trusted proxy. Like `tls`, it throws `cancelled` if the client has gone.
   std::string client_address() const;
   /// Nothing for plain HTTP.
   std::optional<net::TlsInfo> tls() const;
@@ -45,9 +48,11 @@ class Request {
   static Request from(Exchange& exchange);
 
  private:
-  explicit Request(const HttpExchange& exchange) : exchange_(&exchange) {}
+  friend class HttpExchange;
 
-  const HttpExchange* exchange_;
+  explicit Request(HttpExchange& exchange) : exchange_(&exchange) {}
+
+  HttpExchange* exchange_;
 };
 
 /// The whole body, whatever its type. A Cmd that takes this binds no JSON from it.

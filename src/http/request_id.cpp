@@ -1,0 +1,42 @@
+#include <fmt/core.h>
+
+#include <random>
+
+#include <gyre/http/request_id.hpp>
+
+#include "http/http_exchange.hpp"
+#include "http/syntax.hpp"
+
+namespace gyre::http {
+namespace {
+
+bool is_plain_id(std::string_view text) {
+  constexpr ByteSet id_bytes("-_.=:");
+  constexpr std::size_t longest = 128;
+  return !text.empty() && text.size() <= longest && id_bytes.contains_all(text);
+}
+
+// Unique, not secret.
+std::string make_id() {
+  thread_local std::mt19937_64 random = [] {
+    std::random_device device;
+    std::seed_seq seed{device(), device(), device(), device()};
+    return std::mt19937_64(seed);
+  }();
+  return fmt::format("{:016x}{:016x}", random(), random());
+}
+
+}  // namespace
+
+void RequestIds::operator()(Request request) const {
+  HttpExchange& exchange = HttpExchange::of(request);
+  Extras& extras = exchange.extras();
+  if (extras.request_id.empty()) {
+    const std::string_view given = request.header("x-request-id").value_or("");
+    extras.request_id =
+        is_plain_id(given) && exchange.is_from_proxy() ? std::string(given) : make_id();
+    extras.add_header("X-Request-Id", extras.request_id);
+  }
+}
+
+}  // namespace gyre::http

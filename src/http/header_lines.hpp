@@ -24,6 +24,17 @@ inline std::optional<std::string_view> find_header(std::string_view lines, std::
   return std::nullopt;
 }
 
+inline std::optional<std::string_view> find_cookie(std::string_view cookies,
+                                                   std::string_view name) {
+  while (!cookies.empty()) {
+    std::string_view cookie = take_until(cookies, ';');
+    if (trim(take_until(cookie, '=')) == name) {
+      return trim(cookie);
+    }
+  }
+  return std::nullopt;
+}
+
 inline std::vector<HeaderView> list_headers(std::string_view lines) {
   std::vector<HeaderView> all;
   while (!lines.empty()) {

@@ -9,21 +9,20 @@
 namespace gyre::net::openssl {
 namespace {
 
-Owned<BIO> open_text(std::string_view text) {
-  return Owned<BIO>(BIO_new_mem_buf(text.begin(), static_cast<int>(text.size())));
-}
-
 [[noreturn]] void refuse(const Path& path, std::string_view problem) {
   ERR_clear_error();
   throw Error(Code::invalid_argument, fmt::format("{} {}", path.text, problem));
 }
 
-// Without this, OpenSSL would ask on the terminal.
+}  // namespace
+
+Owned<BIO> open_text(std::string_view text) {
+  return Owned<BIO>(BIO_new_mem_buf(text.begin(), static_cast<int>(text.size())));
+}
+
 int no_password(char* /*buffer*/, int /*size*/, int /*is_writing*/, void* /*data*/) {
   return -1;
 }
-
-}  // namespace
 
 std::string take_reason() {
   const char* reason = ERR_reason_error_string(ERR_peek_error());

@@ -33,6 +33,12 @@ Owned<SSL_CTX> make_context(const SSL_METHOD* method);
 
 std::string read_pem_file(const Path& path);
 
+/// `text` outlives the result.
+Owned<BIO> open_text(std::string_view text);
+
+/// For reading PEM. Without this, OpenSSL would ask on the terminal.
+int no_password(char* buffer, int size, int is_writing, void* data);
+
 /// At least one. `path` is for the message.
 Owned<STACK_OF(X509)> parse_certificates(std::string_view pem, const Path& path);
 
@@ -54,7 +60,7 @@ struct Identity {
 /// Each name behind its length, as ALPN sends them.
 std::string encode_protocols(const std::vector<std::string>& names);
 
-inline const unsigned char* bytes_of(const std::string& text) {
+inline const unsigned char* bytes_of(std::string_view text) {
   return reinterpret_cast<const unsigned char*>(text.data());
 }
 

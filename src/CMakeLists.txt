@@ -44,7 +44,7 @@ gyre_add_folder(reflect OpenSSL::Crypto simdjson::simdjson tomlplusplus::tomlplu
 gyre_add_folder(observe Threads::Threads)
 gyre_add_folder(net OpenSSL::SSL ZLIB::ZLIB PkgConfig::cares PkgConfig::zstd)
 gyre_add_folder(app PkgConfig::xxhash ${CMAKE_DL_LIBS})
-gyre_add_folder(http hwy::hwy OpenSSL::SSL simdjson::simdjson)
+gyre_add_folder(http ZLIB::ZLIB hwy::hwy OpenSSL::SSL simdjson::simdjson)
 gyre_add_folder(redis)
 gyre_add_folder(sql ${CMAKE_DL_LIBS})
 gyre_add_folder(node)

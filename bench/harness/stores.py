@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import statistics
 import subprocess
 import tempfile
 import time
@@ -24,6 +25,8 @@ UNPRIVILEGED = (
     else []
 )
 KEYS = 10_000
+# For 256 back ends to start, and to plan the statement.
+WARM_UP_SECONDS = 4
 TABLES = f"""
     CREATE TABLE items AS SELECT id, 'item ' || id AS name, 0 AS hits
       FROM generate_series(1, {KEYS}) AS id;
@@ -36,7 +39,7 @@ def run(command: Sequence[str | Path], tries: int = 1) -> str:
     for _ in range(tries):
         finished = subprocess.run(command, capture_output=True, text=True, cwd="/")
         if finished.returncode == 0:
-            return finished.stdout
+            return finished.stdout + finished.stderr
         time.sleep(0.05)
     raise BenchError(finished.stderr.strip())
 
@@ -149,10 +152,12 @@ def updating(keys: int) -> Measure:
             script.write(f"\\set id random(1, {keys})\n")
             script.write("UPDATE items SET hits = hits + 1 WHERE id = :id RETURNING hits;\n")
             script.flush()
-            seconds = str(max(2, round(settings.seconds)))
+            seconds = str(WARM_UP_SECONDS + max(2, round(settings.seconds)))
             pgbench = [POSTGRESQL / "pgbench", "-n", "-M", "prepared", "-c", "256", "-T", seconds]
             core = str(settings.load_core)
-            report = run(["taskset", "--cpu-list", core, *pgbench, "-f", script.name, url])
-        return per_commit(float(re.findall(r"tps = ([\d.]+)", report)[0]))
+            report = run(["taskset", "--cpu-list", core, *pgbench, "-P1", "-f", script.name, url])
+        progress = re.findall(r"progress: ([\d.]+) s, ([\d.]+) tps", report)
+        rates = [float(rate) for second, rate in progress if float(second) > WARM_UP_SECONDS]
+        return per_commit(statistics.median(rates))
 
     return measure

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include <gyre/blocking.hpp>
-#include <gyre/http.hpp>
+#include <gyre/push.hpp>
 #include <gyre/redis.hpp>
 #include <gyre/sql.hpp>
 
@@ -97,6 +97,19 @@ struct ReadRows {
   }
 };
 
+struct Seat {
+  std::string name;
+};
+
+struct Room {
+  gyre::Topic<gyre::http::RawMessage> rooms;
+
+  auto enter(gyre::Socket<Seat> me) const { return me.subscribe(rooms[me->name]); }
+  gyre::Step<> say(gyre::Socket<Seat> me, gyre::http::RawMessage message) const {
+    co_await rooms[me->name].publish(message);
+  }
+};
+
 struct Greeting {
   std::string message;
 };
@@ -158,4 +171,9 @@ void gyre_module(gyre::App& app) {
 
   app.cmd<ReadThree>("GET /redis");
   app.cmd<ReadRows>("GET /rows");
+
+  app.websocket("/ws/echo").on_message([](gyre::http::RawMessage message) { return message; });
+  app.websocket("/ws/room/{name}", [](Seat seat) { return seat; })
+      .on_open<&Room::enter>()
+      .on_message<&Room::say>();
 }

@@ -164,7 +164,13 @@ using WorkerId = std::uint32_t;
 /// News for a worker itself, not for one of its Sessions.
 struct Notice {
   /// The numbers travel between workers.
-  enum class Kind : std::uint8_t { forget_key = 0, forget_all = 1 };
+  enum class Kind : std::uint8_t {
+    forget_key = 0,
+    forget_all = 1,
+    bulletin = 2,  ///< Of a Topic.
+    for_user = 3,  ///< For the sockets of the user that it names.
+    mark = 4,      ///< Does nothing, so its answer shows that those before it have been taken.
+  };
 
   Kind kind = Kind::forget_key;
   std::string_view name;
@@ -179,6 +185,13 @@ class Transport {
   virtual bool is_member() const = 0;
   virtual const std::vector<WorkerId>& other_members() const = 0;
 
+  virtual WorkerId self() const = 0;
+  virtual WorkerId owner_of(Slot slot) const = 0;
+
+  /// From now on, the Runtime is told when a member is lost.
+  virtual void watch_members() = 0;
+  /// Nothing answers it. A worker's notices to another arrive in order, or their link is lost.
+  virtual void post(WorkerId worker, const Notice& notice) = 0;
   /// Returns what waits for the worker to have taken it, or null and a failure.
   virtual HeldCall* notify(WorkerId worker, const Notice& notice, Outcome& failure) = 0;
 

@@ -136,8 +136,18 @@ void DurableSession::keep_receipt(Receipt receipt) {
 
 void DurableSession::check_in_method() const {
   if (running_.empty()) {
-    throw Error(Code::internal, "a Log is used outside its Session's methods");
+    throw Error(Code::internal, "a durable Session's Log or Topic is used outside its methods");
   }
+}
+
+DurableSession::Draft& DurableSession::draft() {
+  draft_ = draft_ ? std::move(draft_) : std::make_unique<Draft>();
+  return *draft_;
+}
+
+void DurableSession::post_after_commit(PostedCalls& way, PostedCall call) {
+  check_in_method();
+  draft().posts.emplace_back(&way, std::move(call));
 }
 
 void DurableSession::change_timer(const std::string& name, std::optional<AlarmSetting> setting) {
@@ -146,8 +156,8 @@ void DurableSession::change_timer(const std::string& name, std::optional<AlarmSe
     pending_change();
     return;
   }
-  draft_ = draft_ ? std::move(draft_) : std::make_unique<Draft>();
-  draft_->timers.emplace_back(name, std::move(setting));
+
+  draft().timers.emplace_back(name, std::move(setting));
 }
 
 DurableSession::LogBounds DurableSession::bounds_of(const LogDefinition& log) const {
@@ -173,8 +183,8 @@ std::uint64_t DurableSession::append(const LogDefinition& log, std::string json)
 void DurableSession::trim(const LogDefinition& log, std::uint64_t number) {
   check_in_method();
   const LogBounds before = bounds_of(log);
-  draft_ = draft_ ? std::move(draft_) : std::make_unique<Draft>();
-  draft_->bounds[log.name] = {std::max(before.first, std::min(number, before.last) + 1),
+
+  draft().bounds[log.name] = {std::max(before.first, std::min(number, before.last) + 1),
                               before.last};
 }
 
@@ -230,6 +240,9 @@ void DurableSession::after_method(SessionJob& job, Outcome& outcome) {
   }
   if (outcome.code != Code::ok) {
     undo_method();
+  } else if (draft_ && !draft_->posts.empty()) {
+    pending_change();
+    std::ranges::move(draft_->posts, std::back_inserter(pending_.posts));
   }
   draft_.reset();
   if (image_ && called_at_ >= wall_after(stored_called_at_, kind().idle() / idle_fraction)) {
@@ -339,6 +352,7 @@ void DurableSession::commit_soon() {
 std::shared_ptr<Change> DurableSession::take_change() {
   committing_.change = std::exchange(pending_.change, {});
   committing_.jobs.splice(pending_.jobs);
+  committing_.posts = std::exchange(pending_.posts, {});
   committing_.bytes = std::exchange(pending_.bytes, 0);
   Change& change = *committing_.change;
   change.type = kind().name();
@@ -388,6 +402,9 @@ void DurableSession::on_committed(const std::optional<Error>& failure) {
   } else if (change->was_fenced) {
     give_up(Code::unavailable, "another process has taken it over");
   } else {
+    for (const auto& [way, call] : committing_.posts) {
+      way->post(call);
+    }
     release(committing_, nullptr);
     try {
       if (is_loading) {
@@ -407,6 +424,7 @@ void DurableSession::release(Round& round, const Outcome* failure) {
     job->finish(failure != nullptr ? Outcome::failure(failure->error())
                                    : std::move(*job->held_outcome));
   }
+  round.posts.clear();
   if (std::exchange(round.change, {})) {
     kind().host().on_job_removed(slot(), std::exchange(round.bytes, 0));
   }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "app/keeper.hpp"
+#include "app/posted_call.hpp"
 #include "app/session.hpp"
 
 namespace gyre {
@@ -30,6 +31,9 @@ class DurableSession final : public Session,
   // For the Keeper.
   std::shared_ptr<Change> take_change();
   void on_committed(const std::optional<Error>& failure);
+
+  /// Inside a method, whose success and commit it waits for.
+  void post_after_commit(PostedCalls& way, PostedCall call);
 
   // For Log.
   struct LogBounds {
@@ -56,10 +60,13 @@ class DurableSession final : public Session,
 
   using Bounds = std::map<std::string, LogBounds>;
 
+  using Posts = std::vector<std::pair<PostedCalls*, PostedCall>>;
+
   struct Draft {
     std::vector<std::pair<std::string, std::optional<AlarmSetting>>> timers;
     Bounds bounds;
     std::vector<Appended> appends;
+    Posts posts;
   };
 
   /// The Session's part in one commit, and the jobs whose outcomes wait for that.
@@ -67,6 +74,7 @@ class DurableSession final : public Session,
     std::shared_ptr<Change> change;
     List<SessionJob> jobs;
     std::size_t bytes = 0;
+    Posts posts;
   };
 
   bool is_ready() override;
@@ -80,6 +88,7 @@ class DurableSession final : public Session,
 
   Keeper& keeper() const;
   void check_in_method() const;
+  Draft& draft();
   Change& pending_change();
   void commit_soon();
   void release(Round& round, const Outcome* failure);

@@ -33,8 +33,8 @@ bool survives(const std::string& path, const reflect::Shape& next) {
 
 void ShapeHistory::check(const Manifest& running, const Manifest& next) const {
   for (const auto& [type, versions] : running.sessions) {
-    if (!next.sessions.contains(type) && !next.retired_sessions.contains(type) &&
-        !saved_.type_sets.contains(types_of(next))) {
+    if (!next.sessions.contains(type) && !running.passing_states.contains(type) &&
+        !next.retired_sessions.contains(type) && !saved_.type_sets.contains(types_of(next))) {
       throw Error(Code::conflict, fmt::format("the Session type {0} is gone; if that is meant, add "
                                               R"(app.retire_session("{0}"))",
                                               type));

@@ -17,6 +17,8 @@ struct Manifest {
   std::map<std::string, Versions> sessions;
   /// A Log counts as one, with the name "<Session>.<member>".
   std::set<std::string> durable_sessions;
+  /// So does the state of a route's connections, which may be dropped with the route.
+  std::set<std::string> passing_states;
   std::set<std::string> retired_sessions;
   std::set<std::string> routes;
 };

@@ -3,6 +3,7 @@
 #include <deque>
 
 #include "app/cache_table.hpp"
+#include "app/feed.hpp"
 
 namespace gyre {
 
@@ -11,9 +12,35 @@ Runtime::Runtime(Loop& loop, Setup setup)
         std::shared_ptr<SessionStore> store = setup_.make_store();
         resource("durable", [&] { return store; });
         return store;
-      }) {}
+      }) {
+  feeds_ = std::make_unique<Feeds>(*this);
+}
 
 Runtime::~Runtime() = default;
+
+void Runtime::adopt(const Version& version) {
+  sessions_.adopt(version);
+  feeds_->adopt(version);
+}
+
+void Runtime::start() {
+  sessions_.keeper().start();
+  if (transport_ != nullptr && feeds_->is_in_use()) {
+    transport_->watch_members();
+  }
+}
+
+void Runtime::on_worker_lost(WorkerId worker) {
+  feeds_->on_worker_lost(worker);
+}
+
+void Runtime::post(WorkerId worker, const Notice& notice) {
+  if (worker == worker_id()) {
+    take(notice);
+  } else {
+    transport_->post(worker, notice);
+  }
+}
 
 void Runtime::on_new_table(unsigned worker_count) {
   setup_.worker_count = worker_count;
@@ -53,12 +80,24 @@ Step<> Runtime::send_to_all(Notice notice) {
 }
 
 void Runtime::take(const Notice& notice) {
-  for (CacheTable& cache : caches_) {
-    if (cache.name() == notice.name && notice.kind == Notice::Kind::forget_key) {
-      cache.forget(notice.payload);
-    } else if (cache.name() == notice.name) {
-      cache.forget_all();
-    }
+  switch (notice.kind) {
+    case Notice::Kind::forget_key:
+    case Notice::Kind::forget_all:
+      for (CacheTable& cache : caches_) {
+        if (cache.name() == notice.name) {
+          notice.kind == Notice::Kind::forget_key ? cache.forget(notice.payload)
+                                                  : cache.forget_all();
+        }
+      }
+      break;
+    case Notice::Kind::bulletin:
+      feeds_->take(notice);
+      break;
+    case Notice::Kind::for_user:
+      on_notice_for_user(notice);
+      break;
+    case Notice::Kind::mark:
+      break;
   }
 }
 

@@ -4,12 +4,14 @@
 
 #include <map>
 
+#include "app/posted_call.hpp"
 #include "app/resource.hpp"
 #include "app/session_host.hpp"
 
 namespace gyre {
 
 class CacheTable;
+class Feeds;
 
 class Runtime {
  public:
@@ -33,6 +35,19 @@ class Runtime {
   bool is_local(Slot slot) const { return transport_ == nullptr || transport_->is_local(slot); }
   bool is_member() const { return transport_ == nullptr || transport_->is_member(); }
   void on_new_table(unsigned worker_count);
+  void on_worker_lost(WorkerId worker);
+  WorkerId worker_id() const { return transport_ != nullptr ? transport_->self() : 0; }
+  WorkerId owner_of(Slot slot) const {
+    return transport_ != nullptr ? transport_->owner_of(slot) : 0;
+  }
+
+  /// Makes the version the present one.
+  void adopt(const Version& version);
+  /// Every worker is up, and this one has its present version.
+  void start();
+
+  Feeds& feeds() { return *feeds_; }
+  PostedCalls& posted_calls() { return posted_calls_; }
 
   /// Takes a call to its owner. Returns the waiting call, or null and its outcome.
   HeldCall* submit(const Call& call, Outcome& outcome) {
@@ -44,6 +59,10 @@ class Runtime {
   /// even if the Step is cancelled. The notice's views last until the Step ends.
   Step<> tell_all(Notice notice);
   void take(const Notice& notice);
+  /// Nothing answers it.
+  void post(WorkerId worker, const Notice& notice);
+  /// Takes those that are `for_user`.
+  std::function<void(const Notice&)> on_notice_for_user;
 
   void add_cache(CacheTable& cache);
 
@@ -65,8 +84,13 @@ class Runtime {
   std::map<std::string, std::weak_ptr<Resource>> resources_;
   std::map<std::string, Progress> schedules_;
   List<CacheTable> caches_;
+  std::unique_ptr<Feeds> feeds_;
   SessionHost sessions_;
+  PostedCalls posted_calls_{*this};
   Transport* transport_ = nullptr;
 };
+
+/// As `detail::perform`, for a call that has no version.
+Step<std::optional<Buffer>> perform_call(Runtime& runtime, detail::OutgoingCall& call);
 
 }  // namespace gyre

@@ -135,6 +135,15 @@ std::size_t SessionHost::session_count() const {
   return count;
 }
 
+std::vector<std::string> SessionHost::keys_of(std::string_view type) const {
+  std::vector<std::string> keys;
+  SessionKind* kind = find_kind(type);
+  for (Bucket bucket = 0; kind != nullptr && bucket < bucket_count; ++bucket) {
+    kind->for_each_in(bucket, [&](const Session& session) { keys.push_back(session.key()); });
+  }
+  return keys;
+}
+
 void SessionHost::set_state(Buckets buckets, State state) {
   for (Bucket bucket = buckets.first; bucket < buckets.end; ++bucket) {
     buckets_[bucket].state = state;

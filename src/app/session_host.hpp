@@ -37,6 +37,7 @@ class SessionHost : private Task {
   void wake(std::string_view type, std::string_view key);
 
   std::size_t session_count() const;
+  std::vector<std::string> keys_of(std::string_view type) const;
   std::size_t memory() const { return memory_; }
   void set_memory_limit(std::size_t bytes) { memory_limit_ = bytes; }
 

@@ -32,21 +32,27 @@ bool can_open(const SessionType& type, int version) {
 
 }  // namespace
 
+Erased open_state(const SessionType& type, const SavedState& saved, const Injection& injection,
+                  std::string& unknown) {
+  unknown.clear();
+  if (saved.version == type.state->number) {
+    Erased object = type.make(injection);
+    unknown = reflect::read_state(*type.state->type, object.get(), saved.json);
+    return object;
+  }
+  if (!can_open(type, saved.version)) {
+    throw Error(Code::internal,
+                fmt::format("its state is version {}, and the code is for version {}",
+                            saved.version, type.state->number));
+  }
+  return type.upgrade(saved.version, saved.json, injection);
+}
+
 void SessionState::open(const SessionDefinition& definition) {
   const SessionType& type = definition.type;
   const Injection injection = definition.injection(&session_);
-  Erased object;
   std::string unknown;
-  if (!saved_ || saved_->version == type.state->number) {
-    object = type.make(injection);
-    unknown = saved_ ? reflect::read_state(*type.state->type, object.get(), saved_->json) : "";
-  } else if (can_open(type, saved_->version)) {
-    object = type.upgrade(saved_->version, saved_->json, injection);
-  } else {
-    throw Error(Code::internal,
-                fmt::format("its state is version {}, and the code is for version {}",
-                            saved_->version, type.state->number));
-  }
+  Erased object = saved_ ? open_state(type, *saved_, injection, unknown) : type.make(injection);
   const std::size_t size_as_json = saved_ ? saved_->json.size() : 0;
   saved_ = unknown.empty() ? nullptr : std::make_unique<SavedState>(0, std::move(unknown));
   object_ = std::move(object);

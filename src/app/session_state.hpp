@@ -16,6 +16,10 @@ struct SavedState {
   std::string json;
 };
 
+/// `unknown` gets the members of the JSON that the object has no fields for.
+Erased open_state(const SessionType& type, const SavedState& saved, const Injection& injection,
+                  std::string& unknown);
+
 class SessionState {
  public:
   explicit SessionState(Session& session) : session_(session) {}

@@ -76,6 +76,18 @@ void require_session_type(const Injection& injection, std::string_view type) {
 }
 
 Step<std::optional<Buffer>> perform(OutgoingCall& call) {
+  return perform_call(call.version->runtime(), call);
+}
+
+Step<bool> perform_for_presence(OutgoingCall call) {
+  co_return (co_await perform(call)).has_value();
+}
+
+}  // namespace gyre::detail
+
+namespace gyre {
+
+Step<std::optional<Buffer>> perform_call(Runtime& runtime, detail::OutgoingCall& call) {
   if (call.key.size() > max_key_size) {
     throw Error(Code::invalid_argument, fmt::format("a key is longer than {} bytes", max_key_size));
   }
@@ -84,7 +96,7 @@ Step<std::optional<Buffer>> perform(OutgoingCall& call) {
                 fmt::format("an idempotency key is longer than {} bytes", max_once_size));
   }
   Outcome outcome;
-  Runtime& runtime = call.version->runtime();
+
   HeldCall* held = runtime.submit({.type = call.type,
                                    .method = call.method,
                                    .key = call.key,
@@ -96,7 +108,7 @@ Step<std::optional<Buffer>> perform(OutgoingCall& call) {
                                   outcome);
   if (held != nullptr) {
     call.arguments.clear();
-    WaitingCaller caller(runtime, outcome);
+    detail::WaitingCaller caller(runtime, outcome);
     held->report_to(caller);
     try {
       co_await caller.answered;
@@ -119,8 +131,4 @@ Step<std::optional<Buffer>> perform(OutgoingCall& call) {
   co_return std::move(outcome.payload);
 }
 
-Step<bool> perform_for_presence(OutgoingCall call) {
-  co_return (co_await perform(call)).has_value();
-}
-
-}  // namespace gyre::detail
+}  // namespace gyre

@@ -133,7 +133,7 @@ void Version::check_requirements() {
 }
 
 Manifest Version::manifest() const {
-  Manifest manifest{.retired_sessions = retired_sessions_};
+  Manifest manifest{.retired_sessions = retired_sessions_, .routes = other_routes_};
   const auto add = [&](const std::string& name, const StateVersion* state, bool is_durable) {
     for (; state != nullptr; state = state->previous) {
       manifest.sessions[name][state->number] = reflect::shape_of(*state->type);
@@ -149,6 +149,10 @@ Manifest Version::manifest() const {
     for (const LogDefinition& log : session.logs) {
       add(fmt::format("{}.{}", session.type.name, log.name), log.entry, true);
     }
+  }
+  for (const auto& [name, state] : passing_states_) {
+    add(name, state, false);
+    manifest.passing_states.insert(name);
   }
   for (const Cmd& cmd : cmds_) {
     manifest.routes.insert(cmd.protocol == "http" ? cmd.route : cmd.protocol + " " + cmd.route);
@@ -229,7 +233,8 @@ void Version::add_session(const SessionType& type, std::vector<SessionMethod> me
   sessions_.push_back(
       {*this, type, std::move(methods), options, reflect::owns_heap(*type.state->type)});
   // Making one now turns a handle that cannot be filled into an error at load.
-  type.make(sessions_.back().injection(nullptr));
+  const SessionDefinition& added = sessions_.back();
+  type.make(added.injection(nullptr));
 }
 
 void Version::require(std::string_view session_type, std::string_view method) {

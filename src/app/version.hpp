@@ -16,6 +16,7 @@
 #include "app/module.hpp"
 #include "app/providers.hpp"
 #include "app/resource.hpp"
+#include "app/topic_plan.hpp"
 
 namespace gyre {
 
@@ -106,6 +107,23 @@ class Version {
   const void* settings(std::string_view name, const reflect::Type& type, Erased (*make)());
   const Cmd* const* service_slot(std::string_view name);
   Providers& providers() { return providers_; }
+  std::map<std::string, TopicDefinition, std::less<>>& topics() { return topics_; }
+  const std::map<std::string, TopicDefinition, std::less<>>& topics() const { return topics_; }
+
+  // For a Binding that keeps its own Cmds and state.
+  void note_route(std::string route) { other_routes_.insert(std::move(route)); }
+  /// State that crosses a swap as a Session's does, but ends with its connection.
+  void add_passing_state(std::string name, const StateVersion& state) {
+    passing_states_.emplace(std::move(name), &state);
+  }
+  /// The version's one `Part`, made on first use.
+  template <class Part>
+  Part& part() {
+    Erased& kept = parts_[reflect::type_name<Part>()];
+    kept = kept ? std::move(kept) : Erased(new Part);
+    return *static_cast<Part*>(kept.get());
+  }
+
   CacheTable& cache(const detail::CacheType& type);
 
   /// The worker's `Kind` for the table [<family>.<name>]. `make(options)` makes it, unless an
@@ -144,6 +162,10 @@ class Version {
   std::map<std::pair<std::string, const reflect::Type*>, Erased> settings_;
   std::map<std::string, std::shared_ptr<Resource>> resources_;
   std::map<const detail::CacheType*, std::unique_ptr<CacheTable>> caches_;
+  std::map<std::string, TopicDefinition, std::less<>> topics_;
+  std::set<std::string> other_routes_;
+  std::map<std::string, const StateVersion*> passing_states_;
+  std::map<std::string_view, Erased> parts_;
   Providers providers_;
   std::map<std::string, const Cmd*, std::less<>> services_;
   std::vector<Erased> callables_;

@@ -118,6 +118,9 @@ int check(const Options& options) {
     fmt::print("  Cmd       {}\n", route);
   }
   for (const auto& [type, versions] : manifest.sessions) {
+    if (manifest.passing_states.contains(type)) {
+      continue;
+    }
     fmt::print("  {}   {}{}\n", type.contains('.') ? "Log    " : "Session", type,
                manifest.durable_sessions.contains(type) ? ", durable" : "");
   }

@@ -51,6 +51,10 @@ void Conversation::settle() {
   }
   if (connection_ == nullptr) {
     delete this;
+  } else if (heir_) [[unlikely]] {
+    connection_->resume_input();
+    heir_->inherit(server_, *connection_);
+    delete this;
   } else if (phase_ == Phase::closing) {
     // Input that meets a closed socket resets it, and can destroy the reply (RFC 9112 9.6).
     if (had_body_ || has_more_input_ || connection_->has_unread() || !is_close_agreed_) {
@@ -435,6 +439,14 @@ void Conversation::start_stream(const ReplyHead& head, std::string_view first_pi
                                                    extras().begin_reply(head), manner());
     ResponseEncoder::write_piece(connection_->output(), framing_, first_piece);
     manner_.closes |= framing_ == Framing::until_close;
+  }
+}
+
+void Conversation::hand_over(const ReplyHead& head, std::unique_ptr<Heir> heir) {
+  manner_.closes = true;
+  if (connection_ != nullptr) {
+    server_.encoder().write_open_head(connection_->output(), extras().begin_reply(head));
+    heir_ = manner_.is_head ? nullptr : std::move(heir);
   }
 }
 

@@ -56,6 +56,7 @@ class Conversation final : public net::Protocol,
   void send(const ReplyHead& head, std::string_view body) override;
   void start_stream(const ReplyHead& head, std::string_view first_piece) override;
   Step<> write_stream(std::string_view bytes) override;
+  void hand_over(const ReplyHead& head, std::unique_ptr<Heir> heir) override;
 
   void take_head(const Head& head);
   bool answer_preflight();
@@ -104,6 +105,7 @@ class Conversation final : public net::Protocol,
   Head kept_head_;
   Buffer kept_head_bytes_;
   Buffer kept_body_;
+  std::unique_ptr<Heir> heir_;
   WaitQueue writers_;
   Step<> step_;
 };

@@ -13,6 +13,7 @@
 #include "app/route_by.hpp"
 #include "http/extras.hpp"
 #include "http/head.hpp"
+#include "http/heir.hpp"
 #include "http/limits.hpp"
 #include "http/problem.hpp"
 #include "http/response_encoder.hpp"
@@ -53,6 +54,9 @@ class HttpExchange : public Exchange {
   virtual void send(const ReplyHead& head, std::string_view body) = 0;
   virtual void start_stream(const ReplyHead& head, std::string_view first_piece) = 0;
   virtual Step<> write_stream(std::string_view bytes) = 0;
+  /// Sends the head of a 101, or of a body that lasts until the connection closes. The heir gets
+  /// the connection when the Cmd has ended.
+  virtual void hand_over(const ReplyHead& head, std::unique_ptr<Heir> heir) = 0;
 
  protected:
   /// Runs guards until one answers or would have to wait, and returns those that are left.

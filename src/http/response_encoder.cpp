@@ -34,6 +34,7 @@ bool is_field_value(std::string_view value) {
 
 std::string_view reason_phrase(int status) {
   constexpr std::pair<int, std::string_view> phrases[] = {
+      {101, "Switching Protocols"},
       {200, "OK"},
       {201, "Created"},
       {202, "Accepted"},
@@ -164,6 +165,10 @@ Framing ResponseEncoder::write_stream_head(Buffer& out, const ReplyHead& head,
     return Framing::no_body;
   }
   return manner.is_http_1_0 ? Framing::until_close : Framing::chunked;
+}
+
+void ResponseEncoder::write_open_head(Buffer& out, const ReplyHead& head) const {
+  out.commit(put(write_head(out, head, {.closes = head.status != 101}, 0), "\r\n"));
 }
 
 void ResponseEncoder::write_piece(Buffer& out, Framing framing, std::string_view bytes) {

@@ -48,6 +48,9 @@ class ResponseEncoder {
   static void write_piece(Buffer& out, Framing framing, std::string_view bytes);
   static void write_stream_end(Buffer& out, Framing framing);
 
+  /// Of a 101, or of a body that lasts until the connection closes.
+  void write_open_head(Buffer& out, const ReplyHead& head) const;
+
   static void write_continue(Buffer& out) { out.append("HTTP/1.1 100 Continue\r\n\r\n"); }
 
  private:

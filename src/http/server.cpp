@@ -30,6 +30,7 @@ Erased Server::prepare(Version& version) {
 void Server::commit(Version& version, void* prepared) {
   version_ = &version;
   router_ = static_cast<const Router*>(prepared);
+  sockets_.commit(version);
 }
 
 void Server::attach(net::Connection& connection, const Terms& terms) {

@@ -8,6 +8,7 @@
 #include "http/limits.hpp"
 #include "http/response_encoder.hpp"
 #include "http/router.hpp"
+#include "http/socket_server.hpp"
 #include "net/queue_gauge.hpp"
 
 namespace gyre::http {
@@ -19,11 +20,15 @@ class Server final : public Binding, public net::Protocol {
   Server(Loop& loop, net::QueueGauge& gauge) : loop_(loop), gauge_(gauge) {}
   ~Server() override;
 
-  void set_limits(const Limits& limits) { limits_ = limits; }
+  void set_limits(const Limits& limits) {
+    limits_ = limits;
+    sockets_.set_request_timeout(limits.request_timeout);
+  }
+  SocketServer& sockets() { return sockets_; }
   Erased prepare(Version& version) override;
   void commit(Version& version, void* prepared) override;
   void attach(net::Connection& connection, const Terms& terms) override;
-  bool is_quiet() const override { return conversations_.empty(); }
+  bool is_quiet() const override { return conversations_.empty() && sockets_.is_quiet(); }
 
   // For Conversation.
   const Limits& limits() const { return limits_; }
@@ -61,6 +66,7 @@ class Server final : public Binding, public net::Protocol {
   ResponseEncoder encoder_;
   TimePoint date_expiry_;
   List<Conversation> conversations_;
+  SocketServer sockets_{loop_};
 };
 
 }  // namespace gyre::http

@@ -63,7 +63,9 @@ void InboundLink::take(const PeerFrame& frame) {
     take_sessions(frame);
   } else if (frame.kind == Kind::notice && was_greeted_) {
     peers_.runtime_.take(frame.notice);
-    write_outcome(output(), frame.id, {});
+    if (frame.id != 0) {
+      write_outcome(output(), frame.id, {});
+    }
   } else if (frame.kind == Kind::hello) {
     was_greeted_ = true;
   } else {

@@ -64,12 +64,26 @@ OutboundLink::~OutboundLink() {
   }
 }
 
-OutboundLink::RemoteCall& OutboundLink::begin_call(std::optional<Bucket> bucket) {
+void OutboundLink::tell_standing() {
   const Standing standing{peers_.table_.epoch, peers_.version_};
   if (told_ != standing) {
     write_standing(output(), standing);
     told_ = standing;
   }
+}
+
+void OutboundLink::post(const Notice& notice) {
+  if (unsent() < most_unsent_bytes) {
+    tell_standing();
+    write_notice(output(), 0, notice);
+    has_posted_ = true;
+  } else {
+    abort(ENOBUFS);
+  }
+}
+
+OutboundLink::RemoteCall& OutboundLink::begin_call(std::optional<Bucket> bucket) {
+  tell_standing();
   ++last_id_;
   return *calls_.emplace(last_id_, new RemoteCall(*this, last_id_, bucket)).first->second;
 }
@@ -135,6 +149,7 @@ void OutboundLink::on_closed(int /*error*/) {
     call->finish(Outcome::failure(Code::outcome_unknown, message));
   }
   const WorkerId peer = peer_;  // The member is destroyed during the erase.
+  peers_.note_loss(peer);
   peers_.outbound_.erase(peer);
 }
 

@@ -99,7 +99,7 @@ bool read_frame(Reader reader, PeerFrame& frame) {
   }
   if (frame.kind == PeerFrame::Kind::notice) {
     frame.notice = {reader.number<Notice::Kind>(), reader.text(), reader.text()};
-    return frame.notice.kind <= Notice::Kind::forget_all && reader.has_read_exactly_all();
+    return frame.notice.kind <= Notice::Kind::mark && reader.has_read_exactly_all();
   }
   const bool is_greeting = frame.kind == PeerFrame::Kind::hello && frame.id == PeerFrame::greeting;
   return (is_greeting || frame.kind == PeerFrame::Kind::cancel ||

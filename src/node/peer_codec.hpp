@@ -8,7 +8,7 @@
 //   moved    the call with that id, sent back unrun by a worker that does not own its slot.
 //   standing nothing; the id is the sender's u32 table epoch and its u32 module version.
 //   sessions a text: the next piece of the packed Sessions of a move. It gets an outcome.
-//   notice   u8 kind, then the texts name and payload. It gets an outcome.
+//   notice   u8 kind, then the texts name and payload. It gets an outcome, unless its id is 0.
 #pragma once
 
 #include <cstdint>

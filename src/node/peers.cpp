@@ -20,6 +20,7 @@ constexpr Duration patience_with_interleaved = 1s;
 // Or else long polls would add a second to each of a command's many moves.
 constexpr Duration patience_once_exhausted = 100ms;
 constexpr Duration patience_with_methods = 5s;
+constexpr Duration tending_period = 20ms;
 constexpr std::size_t piece_size = std::size_t{128} * 1024;
 
 }  // namespace
@@ -73,6 +74,54 @@ HeldCall* Peers::notify(WorkerId worker, const Notice& notice, Outcome& failure)
   return link != nullptr ? link->send(notice, failure) : nullptr;
 }
 
+void Peers::post(WorkerId worker, const Notice& notice) {
+  Outcome failure;
+  if (OutboundLink* link = link_to(worker, failure)) {
+    link->post(notice);
+  } else {
+    note_loss(worker);
+  }
+  if (!tending_.is_set() && !std::ranges::binary_search(other_members_, worker)) {
+    loop_.set_timer(tending_, tending_period);
+  }
+}
+
+void Peers::watch_members() {
+  watches_members_ = true;
+  tend_links();
+}
+
+void Peers::note_loss(WorkerId worker) {
+  if (lost_.insert(worker).second) {
+    newly_lost_.insert(worker);
+    loop_.set_timer(tending_, Duration::zero());
+  }
+}
+
+// A link closes when the worker at its other end dies, so one is kept to each member that is
+// watched. A worker that is leaving waits for the links to it to close.
+void Peers::tend_links() {
+  for (const WorkerId worker : std::exchange(newly_lost_, {})) {
+    runtime_.on_worker_lost(worker);
+  }
+  bool is_settled = true;
+  for (const WorkerId worker :
+       watches_members_ ? std::span(other_members_) : std::span<WorkerId>()) {
+    if (Outcome failure; link_to(worker, failure) == nullptr) {
+      note_loss(worker);
+      is_settled = false;
+    }
+  }
+  std::erase_if(outbound_, [&](const auto& entry) {
+    const bool is_spare = !std::ranges::binary_search(other_members_, entry.first);
+    is_settled = is_settled && (!is_spare || entry.second->is_unused());
+    return is_spare && entry.second->is_unused();
+  });
+  if (!is_settled && newly_lost_.empty()) {
+    loop_.set_timer(tending_, tending_period);
+  }
+}
+
 OutboundLink* Peers::link_to(WorkerId worker, Outcome& failure) {
   if (const auto found = outbound_.find(worker); found != outbound_.end()) {
     return found->second.get();
@@ -85,6 +134,7 @@ OutboundLink* Peers::link_to(WorkerId worker, Outcome& failure) {
         system_failure(fmt::format("cannot reach worker {}", worker), error).message());
     return nullptr;
   }
+  lost_.erase(worker);
   return (outbound_[worker] = std::make_unique<OutboundLink>(*this, std::move(socket), worker))
       .get();
 }
@@ -105,11 +155,7 @@ void Peers::on_turn() {
       lane.returned.retry_all();
     }
   }
-  // A worker that is leaving waits for the links to it to close.
-  std::erase_if(outbound_, [&](const auto& entry) {
-    return entry.second->is_unused() &&
-           std::ranges::find(table_.owners, entry.first) == table_.owners.end();
-  });
+  tend_links();
 }
 
 void Peers::set_table(SlotTable table) {
@@ -142,8 +188,23 @@ Step<> Peers::come_to_rest(Buckets buckets) {
   sessions_.freeze(buckets);
 }
 
+// Or else the next owner's notices could overtake this one's.
+Step<> Peers::flush_notices() {
+  std::deque<AwaitedCall> answers;
+  for (const auto& [worker, link] : outbound_) {
+    if (link->has_posted()) {
+      AwaitedCall& answer = answers.emplace_back();
+      answer.follow(link->send(Notice{Notice::Kind::mark}, answer.outcome));
+    }
+  }
+  for (AwaitedCall& answer : answers) {
+    co_await answer.arrived;
+  }
+}
+
 Step<> Peers::hand_over(Move move) {
   co_await come_to_rest(move.buckets);
+  co_await flush_notices();
   Buffer records;
   for (Bucket bucket = move.buckets.first; bucket < move.buckets.end; ++bucket) {
     sessions_.pack(bucket, records);

@@ -9,6 +9,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <set>
 
 #include <gyre/core/acceptor.hpp>
 
@@ -36,6 +37,10 @@ class Peers final : public Transport, private Task {
   HeldCall* submit(const Call& call, Outcome& outcome) override;
   bool is_member() const override { return is_member_; }
   const std::vector<WorkerId>& other_members() const override { return other_members_; }
+  WorkerId self() const override { return self_; }
+  WorkerId owner_of(Slot slot) const override { return table_.owner_of(slot); }
+  void watch_members() override;
+  void post(WorkerId worker, const Notice& notice) override;
   HeldCall* notify(WorkerId worker, const Notice& notice, Outcome& failure) override;
 
   const SlotTable& table() const { return table_; }
@@ -71,6 +76,9 @@ class Peers final : public Transport, private Task {
   Step<> send_piece(WorkerId worker, std::string_view piece);
   void on_call_ended(Bucket bucket);
   void on_turn() override;
+  Step<> flush_notices();
+  void note_loss(WorkerId worker);
+  void tend_links();
 
   Loop& loop_;
   const RunFolder& folder_;
@@ -88,6 +96,11 @@ class Peers final : public Transport, private Task {
   std::deque<Lane> lanes_;
   List<InboundLink> inbound_;
   std::map<WorkerId, std::unique_ptr<OutboundLink>> outbound_;
+  bool watches_members_ = false;
+  /// Those that the Runtime has yet to hear of, and those that have not been reached since it did.
+  std::set<WorkerId> newly_lost_;
+  std::set<WorkerId> lost_;
+  MemberTimer<Peers, &Peers::tend_links> tending_{*this};
 };
 
 }  // namespace gyre::node

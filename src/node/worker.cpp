@@ -42,6 +42,7 @@ Worker::Worker(Loop& loop, Setup setup)
       http_(new http::Server(loop, gauge_)),
       connections_(loop, forever, std::move(setup.on_connection_closed)) {
   bindings_["http"].reset(http_);
+  runtime_.on_notice_for_user = [this](const Notice& notice) { http_->sockets().take(notice); };
   prepare(setup.number, std::move(setup.document), setup.load);
   commit(setup.number);
   for (const Listener& listener : settings().listeners()) {
@@ -107,9 +108,10 @@ void Worker::commit(unsigned number) {
   for (const auto& [name, binding] : bindings_) {
     binding->commit(version(), generations_.back().prepared[name].get());
   }
-  runtime_.sessions().adopt(version());
+  runtime_.adopt(version());
   apply_settings();
   if (has_started_) {
+    runtime_.start();
     version().background().start();
   }
 }
@@ -152,7 +154,7 @@ Step<> Worker::check_store() {
 
 void Worker::start() {
   has_started_ = true;
-  runtime_.sessions().keeper().start();
+  runtime_.start();
   version().background().start();
   for (Entrance& entrance : entrances_) {
     if (entrance.udp) {
@@ -229,7 +231,7 @@ bool Worker::has_background_work() {
 }
 
 bool Worker::is_drained() {
-  return connections_.size() == 0 && !has_background_work() &&
+  return connections_.size() == 0 && !has_background_work() && runtime_.posted_calls().empty() &&
          std::ranges::all_of(bindings_, [](const auto& entry) { return entry.second->is_quiet(); });
 }
 

@@ -170,6 +170,17 @@ std::string read_state(const Type& type, void* value, std::string_view json) {
   return unknown;
 }
 
+void each_member(std::string_view json, Callback<std::string_view, std::string> visit) {
+  Parser parser;
+  dom::object object;
+  if (parser.parse(json).get(object) != simdjson::SUCCESS) {
+    throw Error(Code::invalid_argument, "expected a JSON object");
+  }
+  for (const dom::key_value_pair member : object) {
+    visit(member.key, simdjson::minify(member.value));
+  }
+}
+
 std::optional<std::string> find_member(std::string_view json, std::string_view name) {
   try {
     Parser parser;

@@ -18,6 +18,9 @@ void write_state(const Type& type, const void* value, Buffer& out, std::string_v
 /// No field is required. Returns the top-level members that a record has no field for.
 std::string read_state(const Type& type, void* value, std::string_view json);
 
+/// Gives the name and the JSON of each member of an object. Throws if it is anything else.
+void each_member(std::string_view json, Callback<std::string_view, std::string> visit);
+
 /// A top-level member of a JSON object, if it is a string or an integer.
 std::optional<std::string> find_member(std::string_view json, std::string_view name);
 

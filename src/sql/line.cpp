@@ -28,7 +28,7 @@ void finish(Request& request) {
 }
 
 void fail(Request& request, const gyre::Error& error) {
-  request.failure = error;
+  request.failure = std::make_unique<gyre::Error>(error);
   finish(request);
 }
 

@@ -12,16 +12,20 @@
 
 namespace gyre::sql {
 
-struct Request final : gyre::detail::Counted {
+struct Request final : gyre::detail::Counted, pool::Allocated {
   enum class Role { statement, commit, rollback };
   enum class Stage { made, queued, sent, done };
 
   /// The driver's to fill, perhaps on another thread, while it runs the request.
   struct Result {
+    void refuse(const Error& error) {
+      has_run = true;
+      refusal = std::make_unique<Error>(error);
+    }
     std::vector<std::string> columns;
     Cells rows;
     Changes changes;
-    std::optional<Error> refusal;
+    std::unique_ptr<Error> refusal;
     /// False if it was passed over, after an earlier one had failed.
     bool has_run = false;
     /// It is safe to run again, and has failed because the schema has changed under its prepared
@@ -50,7 +54,7 @@ struct Request final : gyre::detail::Counted {
 
   Result result;
   /// Why it has no result. If this is set, the driver may still be writing there.
-  std::optional<gyre::Error> failure;
+  std::unique_ptr<gyre::Error> failure;
 
   /// The rows that the caller is reading.
   Cells ready;

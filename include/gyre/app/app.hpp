@@ -17,7 +17,9 @@ namespace gyre {
 class Commands;
 namespace http {
 class Group;
-}
+struct Anyone;
+struct WebSocketOptions;
+}  // namespace http
 
 class App {
  public:
@@ -37,6 +39,14 @@ class App {
 
   /// Routes that share a prefix, such as "/api", and guards. It needs <gyre/http.hpp>.
   http::Group group(std::string_view prefix = {});
+
+  /// As `http::Group::websocket`.
+  template <class Accept>
+  auto websocket(std::string_view path, Accept accept, const http::WebSocketOptions& options);
+  template <class Accept>
+  auto websocket(std::string_view path, Accept accept);
+  template <class Accept = http::Anyone>
+  auto websocket(std::string_view path);
 
   /// Lists a Cmd by a name, which [routes] in gyre.toml binds to routes.
   template <class Callable>

@@ -63,6 +63,7 @@ class Stream : public IoHandle {
 
   /// Holds input back. Once 64 KiB is waiting, the socket is no longer read.
   void pause_input() { is_paused_ = true; }
+  bool is_paused() const { return is_paused_; }
 
   /// Ends a pause. Whatever is unread is shown again, later, even if nothing has been added.
   void resume_input();

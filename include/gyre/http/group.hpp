@@ -11,6 +11,8 @@
 
 namespace gyre::http {
 
+class WebSocket;
+
 class Group {
  public:
   /// Adds a guard, which runs after those before it. It throws once the group has a route or an
@@ -39,6 +41,15 @@ class Group {
   void cmd(std::string_view route, const CmdOptions& options = {}) const {
     App(*version_).adopt_cmd(place(route, options), new Struct{});
   }
+
+  /// A WebSocket, which needs <gyre/push.hpp>. `accept` is a Cmd for its handshake, or a guard: it
+  /// returns the socket's state, or throws to refuse it.
+  template <class Accept>
+  WebSocket websocket(std::string_view path, Accept accept, const WebSocketOptions& options) const;
+  template <class Accept>
+  WebSocket websocket(std::string_view path, Accept accept) const;
+  template <class Accept = Anyone>
+  WebSocket websocket(std::string_view path) const;
 
   /// An inner group, whose guards run after this one's.
   Group group(std::string_view prefix = {}) const;

@@ -81,7 +81,7 @@ class Sql {
   /// The first row. Throws `not_found` if there is none.
   template <class Row, class... Arguments>
   Step<Row> one(sql::Text text, const Arguments&... arguments) const {
-    return require(first<Row>(text, arguments...));
+    return require<Row>({target_, text, {arguments...}});
   }
 
   template <class... Arguments>
@@ -122,8 +122,9 @@ class Sql {
   }
 
   template <class Row>
-  static Step<Row> require(Step<std::optional<Row>> finding) {
-    std::optional<Row> row = co_await std::move(finding);
+  static Step<Row> require(Query query) {
+    std::optional<Row> row;
+    co_await query.collect(reflect::type_of<std::optional<Row>>(), &row, 1);
     if (!row) {
       Query::fail_for_no_row();
     }

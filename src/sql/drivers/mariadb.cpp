@@ -97,7 +97,7 @@ class MariadbConnection final : public Connection {
       try {
         co_await (request->statement->is_script ? run_script(*request) : run_prepared(*request));
       } catch (const Error& refusal) {
-        request->result.refusal = refusal;
+        request->result.refuse(refusal);
         // An error does not say whether a transaction is open.
         is_status_known_ = false;
         break;

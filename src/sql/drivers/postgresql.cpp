@@ -189,10 +189,9 @@ class PostgresConnection final : public Connection {
     }
     for (const SharedRequest& request : batch) {
       if (!parameters_.fill(request->arguments)) {
-        request->result.has_run = true;
-        request->result.refusal.emplace(
-            Fault::other, "text has a zero byte, which PostgreSQL cannot store; use gyre::Bytes",
-            "22021");
+        request->result.refuse(
+            {Fault::other, "text has a zero byte, which PostgreSQL cannot store; use gyre::Bytes",
+             "22021"});
         break;
       }
       const auto [entry, is_new] = prepared_.try_emplace(request->statement->id);
@@ -249,8 +248,7 @@ class PostgresConnection final : public Connection {
       case PGRES_COPY_BOTH:
         throw gyre::Error(Code::internal, "COPY to or from the client is not supported");
       case PGRES_FATAL_ERROR:
-        result.has_run = true;
-        result.refusal = refusal_in(answer);
+        result.refuse(refusal_in(answer));
         // The schema has changed the columns of its result, or someone has deallocated it.
         result.was_stale = expected.was_cached && (result.refusal->sqlstate() == "0A000" ||
                                                    result.refusal->sqlstate() == "26000");

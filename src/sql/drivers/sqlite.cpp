@@ -65,9 +65,8 @@ class SqliteConnection final : public Connection {
       lock_ = lock_ ? std::move(lock_) : co_await timeout(sqlite_lock_timeout, writing_.lock());
     } catch (const gyre::Error&) {
       gyre::detail::throw_if_cancelled();
-      first.result.has_run = true;
-      first.result.refusal.emplace(
-          Fault::contention, "database is locked; inside a transaction, use only its own Sql");
+      first.result.refuse(
+          {Fault::contention, "database is locked; inside a transaction, use only its own Sql"});
     }
     co_return lock_.has_value();
   }

@@ -233,7 +233,7 @@ bool SqliteFile::run(Request& request, std::size_t row_limit) {
                         id != 0 ? std::optional(id) : std::nullopt};
     }
   } catch (const Error& refusal) {
-    result.refusal = refusal;
+    result.refuse(refusal);
   }
   sqlite3_reset(std::exchange(running_, nullptr));
   return true;

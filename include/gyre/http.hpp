@@ -4,6 +4,7 @@
 #include <gyre/gyre.hpp>
 #include <gyre/http/cors.hpp>
 #include <gyre/http/group.hpp>
+#include <gyre/http/openapi.hpp>
 #include <gyre/http/rate_limit.hpp>
 #include <gyre/http/reply_headers.hpp>
 #include <gyre/http/reply_stream.hpp>

@@ -34,6 +34,8 @@ Meaning meaning_of(Code code) {
       return {"unsupported_format", 415, 3};
     case Code::rate_limited:
       return {"rate_limited", 429, 8};
+    case Code::unprocessable:
+      return {"unprocessable", 422, 3};
     case Code::unimplemented:
       return {"unimplemented", 501, 12};
     case Code::cancelled:
@@ -72,6 +74,14 @@ Error::Error(Code code, std::string message, std::string field)
     : code_(code == Code::ok ? Code::internal : code),
       message_(std::move(message)),
       field_(std::move(field)) {}
+
+Error::Error(std::vector<FieldFault> faults)
+    : code_(Code::unprocessable), faults_(std::move(faults)) {
+  for (const auto& [field, problem] : faults_) {
+    message_ += fmt::format("{}{}: {}", message_.empty() ? "" : "; ", field, problem);
+  }
+  field_ = faults_.empty() ? "" : faults_.front().field;
+}
 
 Error::Error(const Error& other) = default;
 Error::Error(Error&& other) noexcept = default;

@@ -135,6 +135,10 @@ Location ClientEngine::locate(std::string_view target) const {
 
 Errand ClientEngine::prepare(ClientRequest request) const {
   Location location = locate(request.target.text());
+  // A range of a compressed body could not be inflated.
+  if (has_header(request.headers, "range") && !has_header(request.headers, "accept-encoding")) {
+    request.headers.push_back({"Accept-Encoding", "identity"});
+  }
   Errand errand{std::move(request), std::move(location), headers_};
   check_request(errand);
   return errand;

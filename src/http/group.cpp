@@ -45,7 +45,7 @@ void Group::add_guard(Cmd guard, Erased callable) const {
   if (state_->has_members) {
     refuse("comes after a route or an inner group, which it would not cover; move it up");
   }
-  if ((guard.needs & ~(needs_head | needs_preflight)) != 0 ||
+  if ((guard.needs & ~(needs_head | needs_preflight | needs_bearer_token)) != 0 ||
       std::ranges::any_of(guard.families, [](auto family) { return family != "http"; })) {
     refuse("may take only http::Request, http::ReplyHeaders and http::Guarded");
   }

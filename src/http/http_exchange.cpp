@@ -181,6 +181,7 @@ Problem HttpExchange::report(const Error& error) const {
   if (is_client_fault(error.code())) {
     problem.detail = error.message();
     problem.field = error.field();
+    problem.errors = error.faults();
   } else {
     log_cmd_failure(route_->cmd, error, extras_ ? extras_->request_id : "");
   }

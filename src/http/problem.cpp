@@ -20,6 +20,12 @@ Buffer Problem::to_json() const {
   add(R"(,"code":)", code);
   add(R"(,"detail":)", detail);
   add(R"(,"field":)", field);
+  for (const FieldFault& fault : errors) {
+    json.append(&fault == errors.data() ? R"(,"errors":[{"field":)" : R"(,{"field":)");
+    reflect::write_json_text(fault.field, json);
+    add(R"(,"detail":)", fault.problem);
+    json.append(&fault == &errors.back() ? "}]" : "}");
+  }
   json.push_back('}');
   return json;
 }

@@ -1,9 +1,11 @@
 // The body of an error reply (RFC 9457).
 #pragma once
 
+#include <span>
 #include <string_view>
 
 #include <gyre/core/buffer.hpp>
+#include <gyre/core/error.hpp>
 
 namespace gyre::http {
 
@@ -15,6 +17,7 @@ struct Problem {
   std::string_view detail = {};
   std::string_view code = {};
   std::string_view field = {};
+  std::span<const FieldFault> errors = {};
 
   Buffer to_json() const;
 };

@@ -63,18 +63,20 @@ bool can_be_absent(const Type& type) {
   }
 }
 
+/// Nothing if it cannot be written.
+std::optional<std::string> json_of(const Type& type, const void* value) {
+  try {
+    Buffer json;
+    write_json(type, value, json);
+    return std::string(json.view());
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 /// For a class whose own constructor writes every byte, an initialiser shows only in the value.
 bool differs_from_default(const Type& type, const void* value) {
-  const auto json_of = [&](const void* subject) -> std::string {
-    try {
-      Buffer json;
-      write_json(type, subject, json);
-      return std::string(json.view());
-    } catch (const Error&) {
-      return {};
-    }
-  };
-  return json_of(value) != json_of(Specimen(type, blank).value());
+  return json_of(type, value) != json_of(type, Specimen(type, blank).value());
 }
 
 bool has_default(const Type& type, const char* over_blank, const char* over_stain) {
@@ -132,6 +134,15 @@ FieldSet required_fields(const Type& record) {
     is_known.store(true);
   }
   return FieldSet{high.load()} << 64U | low.load();
+}
+
+std::optional<std::string> default_of(const Type& record, const Field& field) {
+  const Type& type = *field.type;
+  if (!type.is_scalar() || type.kind == Kind::path || type.kind == Kind::time_point ||
+      (required_fields(record) & field_bit(&field - record.first_field)) != 0) {
+    return std::nullopt;
+  }
+  return json_of(type, field.in(Specimen(record, blank).value()));
 }
 
 const Field* find_missing(const Type& record, FieldSet given) {

@@ -3,6 +3,8 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
+#include <string>
 
 #include <gyre/reflect/descriptor.hpp>
 
@@ -17,5 +19,8 @@ FieldSet required_fields(const Type& record);
 
 /// The first required field that is not among `given`, or null.
 const Field* find_missing(const Type& record, FieldSet given);
+
+/// As JSON, for a scalar that is not required. Nothing for a Secret, a Path or a time.
+std::optional<std::string> default_of(const Type& record, const Field& field);
 
 }  // namespace gyre::reflect

@@ -222,6 +222,10 @@ class Writer {
     open('{', trail);
     std::size_t index = 0;
     for (const Field& field : type.fields()) {
+      if (field.type->is_absent != nullptr && field.type->is_absent(field.in(object)))
+          [[unlikely]] {
+        continue;
+      }
       separate(index++);
       // An identifier needs no escaping.
       char* cursor = out_.prepare(field.name.size() + 3);
@@ -256,7 +260,7 @@ void write_state(const Type& type, const void* value, Buffer& out, std::string_v
   Writer(out, true).write(type, value, Trail());
   if (!unknown.empty()) {
     out.truncate(out.size() - 1);
-    out.append(type.field_count > 0 ? "," : "");
+    out.append(out.view().ends_with('{') ? "" : ",");
     out.append(unknown);
     out.push_back('}');
   }

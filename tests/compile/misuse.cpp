@@ -17,6 +17,11 @@ struct Pointing {
   const char* text;
 };
 
+struct Unchecked {
+  int number;
+  void constrain(gyre::Rules<Unchecked> /*rules*/) const {}
+};
+
 gyre::Step<int> count() {
   co_return 1;
 }
@@ -51,6 +56,8 @@ gyre::Step<> misuse([[maybe_unused]] gyre::App& app) {
   app.commands("game", gyre::net::Lines{});
 #elif MISTAKE == 14  // Pass offload values that own their data
   co_await gyre::offload([](std::string_view) {}, std::string_view("borrowed"));
+#elif MISTAKE == 30  // Declare it as: static void constrain
+  gyre::validate(Unchecked{});
 #endif
   co_await scope.join();
 }

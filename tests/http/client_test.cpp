@@ -334,6 +334,10 @@ TEST_F(HttpClient, CompressedRepliesAreInflatedUpToTheCap) {
         client_of(script({sized(pack(std::string(9'000'000, 'a')), coding)}), {.max_body = {1000}});
     EXPECT_THAT(error_of(count_bytes(bombed)).message(), HasSubstr("inflates more than"));
   }
+  const http::Client client = begin();
+  EXPECT_THAT(run(client.get("/mirror/")).body, HasSubstr("Accept-Encoding: gzip, zstd\n"));
+  EXPECT_THAT(run(client.send({"GET", "/mirror/", {{"Range", "bytes=1-"}}})).body,
+              Not(HasSubstr("gzip")));
   EXPECT_THAT(failure_with(sized("a", "Content-Encoding: br\r\n")).message(), HasSubstr("\"br\""));
 }
 

@@ -13,6 +13,7 @@
 #include <gyre/core/erased.hpp>
 #include <gyre/core/step.hpp>
 #include <gyre/core/time.hpp>
+#include <gyre/reflect/validate.hpp>
 
 namespace gyre {
 
@@ -22,6 +23,16 @@ struct CmdOptions {
   std::optional<Duration> timeout;
   /// In bytes.
   std::optional<std::size_t> max_body;
+};
+
+/// What a Cmd returns, for documents that describe it.
+struct CmdResult {
+  enum class Form { nothing, text, value, own };
+
+  Form form = Form::nothing;
+  /// Of a value.
+  const reflect::Type* type = nullptr;
+  bool may_be_absent = false;
 };
 
 class Version;
@@ -40,6 +51,7 @@ struct Cmd {
   void* callable = nullptr;
   /// The type of the parameter that is bound from the request, if there is one.
   const reflect::Type* input = nullptr;
+  CmdResult result = {};
   unsigned needs = 0;
   /// Those of its parameters and its result.
   std::vector<std::string_view> families = {};
@@ -63,6 +75,7 @@ T take_parameter(Exchange& exchange) {
   } else {
     T input{};
     exchange.read_input(reflect::type_of<T>(), &input);
+    gyre::validate(input);
     return input;
   }
 }
@@ -113,8 +126,14 @@ template <class T>
 void describe_result(Cmd& cmd) {
   if constexpr (ProtocolReply<T>) {
     cmd.families.push_back(T::family);
+    cmd.result.form = CmdResult::Form::own;
   } else if constexpr (reflect::detail::is_instance<T, std::optional>) {
     describe_result<typename T::value_type>(cmd);
+    cmd.result.may_be_absent = true;
+  } else if constexpr (std::is_convertible_v<T, std::string_view>) {
+    cmd.result.form = CmdResult::Form::text;
+  } else if constexpr (!std::is_void_v<T>) {
+    cmd.result = {CmdResult::Form::value, &reflect::type_of<T>()};
   }
 }
 

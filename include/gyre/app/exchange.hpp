@@ -24,6 +24,8 @@ class Exchange {
 
 /// What a Cmd's parameters ask of the request, beyond the input struct.
 enum Needs : unsigned {
+  /// Of a guard: it lets a request through only with a Bearer token.
+  needs_bearer_token = 1U << 16,
   needs_head = 1U << 0,
   needs_body = 1U << 1,
   needs_reply_stream = 1U << 2,

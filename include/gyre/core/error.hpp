@@ -6,6 +6,7 @@
 #include <exception>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gyre {
 
@@ -22,6 +23,7 @@ enum class Code : std::uint8_t {
   too_large = 6,
   unsupported_format = 7,
   rate_limited = 8,
+  unprocessable = 9,  ///< The input is well formed, but breaks a rule.
 
   // The service's trouble. The message is logged, and the client is shown only the code.
   internal = 32,
@@ -42,10 +44,18 @@ constexpr bool is_client_fault(Code code) {
   return code != Code::ok && code < Code::internal;
 }
 
+struct FieldFault {
+  /// Its path.
+  std::string field;
+  std::string problem;
+};
+
 class [[gnu::visibility("default")]] Error : public std::exception {
  public:
   /// `field` is the path of the input at fault, such as "items[2].price", if there is one.
   Error(Code code, std::string message, std::string field = {});
+  /// An `unprocessable` whose message lists them all. Only that crosses to another worker.
+  explicit Error(std::vector<FieldFault> faults);
   Error(const Error& other);
   Error(Error&& other) noexcept;
   Error& operator=(const Error& other);
@@ -55,12 +65,14 @@ class [[gnu::visibility("default")]] Error : public std::exception {
   Code code() const { return code_; }
   const std::string& message() const { return message_; }
   const std::string& field() const { return field_; }
+  const std::vector<FieldFault>& faults() const { return faults_; }
   const char* what() const noexcept override;
 
  private:
   Code code_;
   std::string message_;
   std::string field_;
+  std::vector<FieldFault> faults_;
 };
 
 /// Copies any exception into an Error, which holds nothing of the code that threw it.

@@ -29,6 +29,7 @@ class JwtGuard {
     co_return claims;
   }
 
+  static constexpr unsigned needs = needs_bearer_token;
   using IsHandle = void;
   JwtGuard inject(Injection injection) const {
     injection.name = table_;

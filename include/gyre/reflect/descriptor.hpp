@@ -59,6 +59,9 @@ using Filler = Callback<void*>;
 /// Is given a key, which is null outside a map, and a value.
 using Visitor = Callback<const void*, const void*>;
 
+struct Rule;
+using RuleSink = Callback<const Rule&>;
+
 struct Type;
 
 struct Field {
@@ -73,11 +76,15 @@ struct Field {
 /// One bit for each of a record's `fields()`.
 using FieldSet = __uint128_t;
 
-/// Which fields of a record are required. The library fills this in when it first needs to know.
+enum class Known : std::uint8_t { unknown, no, yes };
+
+/// Which fields of a record are required, and whether there are rules anywhere in it. The library
+/// fills this in when it first needs to know.
 struct RequiredFields {
   std::uint64_t low = 0;
   std::uint64_t high = 0;
   bool is_known = false;
+  Known holds_rules = Known::unknown;
 };
 
 struct Enumerator {
@@ -121,6 +128,8 @@ struct Type {
   // Records, tuples and converted types. `construct` leaves alone what has no initialiser.
   void (*construct)(void* memory) = nullptr;
   void (*destroy)(void* value) = nullptr;
+  /// Set for a record that has rules.
+  void (*constrain)(RuleSink sink) = nullptr;
 
   // Containers and optionals. `each` is null where `extent` gives the data.
   Extent (*extent)(const void* container) = nullptr;
@@ -129,6 +138,8 @@ struct Type {
   void (*add)(void* container, Filler element) = nullptr;
   /// Gives the new entry's value, or null if the map has that key already.
   void* (*add_key)(void* map, Filler key) = nullptr;
+  /// Set for a Patch, which is otherwise an optional.
+  bool (*is_absent)(const void* patch) = nullptr;
 
   // Converted types.
   void (*save)(const void* value, Visitor visit) = nullptr;

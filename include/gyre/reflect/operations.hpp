@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <gyre/reflect/descriptor.hpp>
+#include <gyre/reflect/rules.hpp>
 #include <gyre/reflect/shapes.hpp>
 
 namespace gyre::reflect::detail {
@@ -23,7 +24,7 @@ void destroy(void* value) {
 
 template <class T>
 consteval Storage storage_of() {
-  if constexpr (Array<T> || is_instance<T, std::optional>) {
+  if constexpr (Array<T> || Optional<T>) {
     return Storage::in_place;
   } else if constexpr (requires(T& container) { container.flip(); }) {
     return Storage::bits;
@@ -43,7 +44,7 @@ consteval Storage storage_of() {
 template <class T>
 Extent extent(const void* erased) {
   const T& container = *static_cast<const T*>(erased);
-  if constexpr (is_instance<T, std::optional>) {
+  if constexpr (Optional<T>) {
     return container.has_value() ? Extent{&*container, 1} : Extent{};
   } else if constexpr (Array<T>) {
     return {container.data(), container.size()};
@@ -71,7 +72,7 @@ void each(const void* container, Visitor visit) {
 
 template <class T>
 void clear(void* container) {
-  if constexpr (is_instance<T, std::optional>) {
+  if constexpr (Optional<T>) {
     static_cast<T*>(container)->reset();
   } else {
     static_cast<T*>(container)->clear();
@@ -82,7 +83,7 @@ template <class T>
 void add(void* erased, Filler fill) {
   using Element = typename T::value_type;
   T& container = *static_cast<T*>(erased);
-  if constexpr (is_instance<T, std::optional>) {
+  if constexpr (Optional<T>) {
     // A bare emplace() is refused for a nested struct that has default member initialisers.
     fill(&container.emplace(Element{}));
   } else if constexpr (Set<T> || storage_of<T>() == Storage::bits) {
@@ -100,6 +101,20 @@ void* add_key(void* map, Filler fill) {
   fill(&key);
   const auto [entry, is_new] = static_cast<T*>(map)->try_emplace(std::move(key));
   return is_new ? &entry->second : nullptr;
+}
+
+template <class T>
+bool is_absent(const void* patch) {
+  return static_cast<const T*>(patch)->is_absent();
+}
+
+template <class T>
+void constrain(RuleSink sink) {
+  static_assert(
+      requires(Rules<T> rules) { T::constrain(rules); },
+      "Declare it as: static void constrain(gyre::Rules<Struct> rules).");
+  Rules<T> rules(sink);
+  T::constrain(rules);
 }
 
 template <class T>

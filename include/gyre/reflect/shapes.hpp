@@ -8,12 +8,17 @@
 #include <type_traits>
 #include <utility>
 
+#include <gyre/reflect/patch.hpp>
+
 namespace gyre::reflect::detail {
 
 template <class T, template <class...> class Template>
 inline constexpr bool is_instance = false;
 template <class... Arguments, template <class...> class Template>
 inline constexpr bool is_instance<Template<Arguments...>, Template> = true;
+
+template <class T>
+concept Optional = is_instance<T, std::optional> || is_instance<T, Patch>;
 
 template <class T>
 concept Number = std::is_arithmetic_v<T> && sizeof(T) <= 8;
@@ -49,6 +54,9 @@ concept Array = requires(T& array) {
   array.data();
   std::tuple_size<T>::value;
 };
+
+template <class T>
+concept Container = !Converted<T> && (Map<T> || Set<T> || List<T> || Array<T>);
 
 template <class T>
 concept Tuple = is_instance<T, std::tuple> || is_instance<T, std::pair>;

@@ -23,12 +23,11 @@ namespace gyre::reflect {
 
 /// Looks at T alone. What T holds is checked by `type_of`.
 template <class T>
-concept Reflectable =
-    std::is_same_v<T, std::remove_cvref_t<T>> && !Handle<T> &&
-    (detail::Number<T> || std::is_enum_v<T> || std::is_same_v<T, std::string> ||
-     detail::Record<T> || detail::Tuple<T> || detail::is_instance<T, std::optional> ||
-     std::is_same_v<T, Secret> || detail::Span<T> || detail::Moment<T> || detail::Converted<T> ||
-     detail::Map<T> || detail::Set<T> || detail::List<T>);
+concept Reflectable = std::is_same_v<T, std::remove_cvref_t<T>> && !Handle<T> &&
+                      (detail::Number<T> || std::is_enum_v<T> || std::is_same_v<T, std::string> ||
+                       detail::Record<T> || detail::Tuple<T> || detail::Optional<T> ||
+                       std::is_same_v<T, Secret> || detail::Span<T> || detail::Moment<T> ||
+                       detail::Converted<T> || detail::Map<T> || detail::Set<T> || detail::List<T>);
 
 /// An enumerator is known by name only if its value lies between these two.
 inline constexpr int lowest_enumerator = -16;
@@ -165,10 +164,13 @@ consteval void describe_container(Type& type) {
     type.kind = Kind::array;
     type.element = &descriptor<typename T::value_type>;
   } else {
-    type.kind = is_instance<T, std::optional> ? Kind::optional : Kind::sequence;
+    type.kind = Optional<T> ? Kind::optional : Kind::sequence;
     type.element = &descriptor<typename T::value_type>;
     type.clear = clear<T>;
     type.add = add<T>;
+  }
+  if constexpr (is_instance<T, Patch>) {
+    type.is_absent = is_absent<T>;
   }
 }
 
@@ -192,6 +194,9 @@ consteval void describe_class(Type& type) {
     type.kind = Kind::record;
     type.required = &required_fields<T>;
     describe_fields<T, field_count<T>>(type);
+    if constexpr (requires { &T::constrain; }) {
+      type.constrain = constrain<T>;
+    }
   }
   static_assert(
       requires { T{}; }, "Give this type, and each of its fields, a default constructor.");

@@ -31,22 +31,9 @@ Step<Mutex::Guard> take_turn(const Pipe& pipe) {
   return pipe->mutex.lock();
 }
 
-// A count or a negated errno. A pipe has no MSG_NOSIGNAL, so the SIGPIPE that the write raises in
-// this thread (pipe(7)) is blocked and then taken. One that was pending before is not ours to take.
-ssize_t write_without_signal(int descriptor, std::string_view bytes) {
-  sigset_t broken_pipe;
-  sigemptyset(&broken_pipe);
-  sigaddset(&broken_pipe, SIGPIPE);
-  const SignalBlock block(broken_pipe);
-  sigset_t pending;
-  sigpending(&pending);
-  const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
-  const ssize_t result = count < 0 ? -errno : count;
-  if (result == -EPIPE && sigismember(&pending, SIGPIPE) == 0) {
-    const timespec no_wait{};
-    sigtimedwait(&broken_pipe, nullptr, &no_wait);
-  }
-  return result;
+ssize_t write_now(int descriptor, std::string_view bytes) {
+  return write_without_signal(bytes.size(),
+                              [&] { return ::write(descriptor, bytes.data(), bytes.size()); });
 }
 
 // Nothing if the pipe is empty for now. Apart from its Step, so that no frame holds the buffer.
@@ -91,7 +78,7 @@ Step<std::string> read_all(Pipe pipe, std::size_t limit) {
 // A Step for each piece, so that the loop's budget applies when the reader keeps up.
 Step<ssize_t> write_some(AwaitedDescriptor& end, std::string_view bytes) {
   while (end.is_open()) {
-    if (const ssize_t result = write_without_signal(end.number(), bytes); result != -EAGAIN) {
+    if (const ssize_t result = write_now(end.number(), bytes); result != -EAGAIN) {
       co_return result;
     }
     co_await end.until(Readiness::writable);

@@ -1,5 +1,6 @@
 #include <linux/sockios.h>
 #include <sys/ioctl.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 
 #include <cerrno>
@@ -8,6 +9,7 @@
 #include <gyre/core/stream.hpp>
 
 #include "core/backend.hpp"
+#include "core/signal_block.hpp"
 
 namespace gyre {
 namespace {
@@ -22,6 +24,28 @@ Stream::Stream(Loop& loop, Descriptor socket) : IoHandle(loop, std::move(socket)
 
 void Stream::post() {
   loop().post_flush(*this);
+}
+
+// A failure is left for the next ordinary send to find.
+std::size_t Stream::send_file(int file, std::uint64_t offset, std::size_t count) {
+  if (life_ != Life::open || sending_ != Sending::idle || is_congested()) {
+    return 0;
+  }
+  const auto account_for = [&](ssize_t result) {
+    const auto sent = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
+    sent_total_ += sent;
+    return sent;
+  };
+  if (!output_.empty()) {
+    output_.consume(account_for(::send(descriptor(), output_.data(), output_.size(),
+                                       MSG_DONTWAIT | MSG_NOSIGNAL | MSG_MORE)));
+  }
+  if (!output_.empty()) {
+    return 0;
+  }
+  auto position = static_cast<off_t>(offset);
+  return account_for(
+      write_without_signal(count, [&] { return sendfile(descriptor(), file, &position, count); }));
 }
 
 void Stream::resume_input() {

@@ -7,6 +7,12 @@
 #include "http/server.hpp"
 
 namespace gyre::http {
+namespace {
+
+// How far a streamed body may run ahead of its Cmd.
+constexpr std::size_t body_window = std::size_t{256} * 1024;
+
+}  // namespace
 
 Conversation::Conversation(Server& server, net::Connection& connection)
     : Context(connection.loop()),
@@ -53,7 +59,8 @@ void Conversation::settle() {
     delete this;
   } else if (phase_ == Phase::closing) {
     // Input that meets a closed socket resets it, and can destroy the reply (RFC 9112 9.6).
-    if (had_body_ || has_more_input_ || connection_->has_unread() || !is_close_agreed_) {
+    if (!has_input_ended_ &&
+        (had_body_ || has_more_input_ || connection_->has_unread() || !is_close_agreed_)) {
       connection_->linger();
     } else {
       connection_->set_protocol(server_);
@@ -93,12 +100,14 @@ void Conversation::take_head(const Head& head) {
     is_moving_ = true;
     return;
   }
-  const std::uint64_t usual_max_body = server_.limits().max_body.bytes;
-  max_body_ =
-      route_ != nullptr ? route_->cmd.options.max_body.value_or(usual_max_body) : usual_max_body;
+  if (limits().access_log) [[unlikely]] {
+    extras().access = AccessRecord(*this, &head);
+  }
+  max_body_ = max_body();
   body_ = {};
   body_size_ = 0;
   had_body_ = head.has_body();
+  is_continue_owed_ = head.expects_continue;
   is_close_agreed_ = !head.keeps_alive;
   manner_ = {head.method == "HEAD", head.is_http_1_0, !head.keeps_alive};
   phase_ = Phase::reading_body;
@@ -155,8 +164,8 @@ void Conversation::end_guarding() {
   const Head& head = *head_;
   if (head.content_length > max_body_) {
     refuse_large_body();
-  } else if (had_body_ && (route_->reads_body || head.expects_continue)) {
-    if (head.expects_continue) {
+  } else if (had_body_ && !route_->streams_body && (route_->reads_body || head.expects_continue)) {
+    if (std::exchange(is_continue_owed_, false)) {
       ResponseEncoder::write_continue(connection_->output());
     }
     keep_request();
@@ -181,6 +190,10 @@ void Conversation::take_body(std::string_view piece, bool is_last) {
     }
     return;
   }
+  if (route_->streams_body) {
+    queue_body(piece, is_last);
+    return;
+  }
   if (route_->reads_body) {
     const bool is_whole = is_last && before == 0 && route_->cmd.run != nullptr;
     if (!is_whole) {
@@ -193,10 +206,49 @@ void Conversation::take_body(std::string_view piece, bool is_last) {
   }
 }
 
-// For a request that is turned away. A client that expects 100 may or may not go on to send it.
+void Conversation::queue_body(std::string_view piece, bool is_last) {
+  kept_body_.append(piece);
+  if (is_last || kept_body_.size() >= body_window) {
+    hold_body();
+  }
+  waiters_.wake_all();
+}
+
+void Conversation::hold_body() {
+  is_body_flowing_ = false;
+  connection_->pause_input();
+}
+
+Step<std::string_view> Conversation::receive_body() {
+  Extras& state = extras();
+  state.body_piece.clear();
+  while (state.body_failure_status == 0 && kept_body_.empty() && decoder_.is_inside_body()) {
+    if (connection_ != nullptr && !std::exchange(is_body_flowing_, true)) {
+      if (std::exchange(is_continue_owed_, false) && phase_ != Phase::streaming) {
+        ResponseEncoder::write_continue(connection_->output());
+      }
+      connection_->resume_input();
+      connection_->set_timeout(limits().body_timeout);
+    }
+    co_await wait_for_client();
+  }
+  if (state.body_failure_status != 0) {
+    throw Error(state.body_failure_status == 413 ? Code::too_large : Code::invalid_argument,
+                state.body_failure);
+  }
+  renew_deadline();
+  state.body_piece = std::move(kept_body_);
+  co_return state.body_piece.view();
+}
+
+// For a reply that comes before the body's end. A client that is still waiting for its 100 may or
+// may not go on to send the body.
 bool Conversation::is_body_worth_skipping() const {
-  return !had_body_ || (!head_->expects_continue &&
-                        head_->content_length <= std::min(max_body_, limits().max_body.bytes));
+  if (!decoder_.is_inside_body()) {
+    return true;
+  }
+  const std::uint64_t size = head_->is_chunked ? max_body_ : head_->content_length;
+  return !is_continue_owed_ && size <= std::min(max_body_, limits().max_body.bytes);
 }
 
 void Conversation::answer_unrun() {
@@ -246,10 +298,10 @@ void Conversation::run_cmd() {
 void Conversation::start_step(Step<> step) {
   reset();
   keep_request();
-  set_deadline(later(loop().now(), time_allowed()));
+  renew_deadline();
   step_ = std::move(step);
   start_now(step_.frame());
-  if (is_cmd_running()) {
+  if (is_cmd_running() && !is_body_flowing_) {
     connection_->pause_input();
   }
 }
@@ -282,8 +334,16 @@ void Conversation::on_finished() {
 
 void Conversation::fail_cmd(const std::exception_ptr& exception) {
   const Error error = to_error(exception);
-  if (phase_ != Phase::streaming) {
-    send_problem(report(error));
+  if (phase_ != Phase::streaming && extras_ && extras_->has_replied()) {
+    report(error);
+    manner_.closes = true;
+  } else if (phase_ != Phase::streaming) {
+    Problem problem = report(error);
+    // No Code stands for a 408.
+    if (extras_ && extras_->body_failure_status != 0 && error.message() == extras_->body_failure) {
+      problem = {.status = extras_->body_failure_status, .detail = error.message()};
+    }
+    send_problem(problem);
   } else if (framing_ != Framing::no_body || error.code() != Code::cancelled) {
     // Too late for a status. The body is left without its end, so that the client can tell.
     report(error);
@@ -295,7 +355,16 @@ void Conversation::fail_cmd(const std::exception_ptr& exception) {
 }
 
 void Conversation::finish_request() {
-  extras_.reset();
+  is_body_flowing_ = false;
+  if (extras_) [[unlikely]] {
+    if (extras_->postponed) {
+      phase_ = Phase::running;
+      start_step(send_postponed());
+      return;
+    }
+    manner_.closes = manner_.closes || !is_body_worth_skipping();
+    extras_.reset();
+  }
   kept_head_bytes_.clear();
   kept_body_.clear();
   engagement_.unlink();
@@ -322,11 +391,22 @@ void Conversation::hang_up() {
 }
 
 void Conversation::refuse(int status, std::string_view detail) {
+  is_close_agreed_ = false;
+  if (is_cmd_running()) {
+    extras_->body_failure_status = status;
+    extras_->body_failure = detail;
+    manner_.closes = true;
+    hold_body();
+    waiters_.wake_all();
+    return;
+  }
   if (phase_ != Phase::skipping_body) {
+    if (limits().access_log && !extras_) {
+      extras().access = AccessRecord(*this, nullptr);
+    }
     manner_ = {.is_head = phase_ == Phase::reading_body && manner_.is_head, .closes = true};
     send_problem({.status = status, .detail = detail});
   }
-  is_close_agreed_ = false;
   hang_up();
 }
 
@@ -336,17 +416,18 @@ void Conversation::refuse_large_body() {
 
 // A client that has only ended its side still gets its replies: this comes after them.
 void Conversation::on_input_ended(net::Connection& /*connection*/) {
-  if (phase_ == Phase::reading_head || phase_ == Phase::reading_body) {
+  has_input_ended_ = true;
+  if (phase_ == Phase::reading_head || phase_ == Phase::reading_body || is_body_flowing_) {
     refuse(400, "the request ends early");
+  } else {
+    phase_ = Phase::closing;
   }
-  phase_ = Phase::closing;
-  connection_->close();
   settle();
 }
 
 void Conversation::on_drained(net::Connection& connection) {
   if (is_cmd_running()) {
-    writers_.wake_all();
+    waiters_.wake_all();
   } else {
     connection.resume_input();
     settle();
@@ -354,11 +435,12 @@ void Conversation::on_drained(net::Connection& connection) {
 }
 
 void Conversation::on_timeout(net::Connection& connection) {
+  if (!is_cmd_running() || is_body_flowing_) {
+    refuse(408, "the request is arriving too slowly");
+  }
   if (is_cmd_running()) {
     connection.set_timeout(server_.limits().idle_timeout);
-    return;
   }
-  refuse(408, "the request is arriving too slowly");
   settle();
 }
 
@@ -404,11 +486,31 @@ void Conversation::send(const ReplyHead& head, std::string_view body) {
 }
 
 [[gnu::noinline]] void Conversation::send_with_extras(ReplyHead head, std::string_view body) {
-  manner_.closes |= phase_ == Phase::guarding && !is_body_worth_skipping();
-  head = extras_->begin_reply(head);
+  if (extras_->has_replied()) {
+    throw Error(Code::internal, "a Cmd that sends a file has to return gyre::Step<>");
+  }
+  manner_.closes = manner_.closes || !is_body_worth_skipping();
+  head = extras_->begin_reply(head, body.size());
+  if (!extras_->packer) {
+    write_whole(head, body);
+  } else if (body.size() <= ReplyPacker::most_on_loop) {
+    write_whole(head, extras_->packer->pack_whole(body));
+  } else {
+    extras_->postponed = {head.status, std::string(head.content_type), {}, std::string(body)};
+  }
+}
+
+void Conversation::write_whole(const ReplyHead& head, std::string_view body) {
   if (connection_ != nullptr) {
+    extras_->reply_size = manner_.is_head ? 0 : body.size();
     server_.encoder().write_whole(connection_->output(), head, body, manner());
   }
+}
+
+Step<> Conversation::send_postponed() {
+  Response reply = *std::exchange(extras_->postponed, std::nullopt);
+  const std::string packed = co_await extras_->packer->pack_off_loop(std::move(reply.body));
+  write_whole({reply.status, reply.content_type, extras_->headers}, packed);
 }
 
 // The same as the base's, but with the constant head folded into the encoder.
@@ -418,23 +520,50 @@ void Conversation::send(const ReplyHead& head, std::string_view body) {
 
 void Conversation::reply_done() {
   if (phase_ != Phase::streaming) {
+    if (extras_ && extras_->has_replied()) {
+      return;
+    }
     const bool is_empty_stream = (route_->cmd.needs & needs_reply_stream) != 0;
     send({.status = is_empty_stream ? 200 : 204}, {});
   } else if (connection_ != nullptr) {
+    if (extras_->packer) {
+      write_piece(extras_->packer->finish());
+    }
     ResponseEncoder::write_stream_end(connection_->output(), framing_);
   }
 }
 
-void Conversation::start_stream(const ReplyHead& head, std::string_view first_piece) {
-  if (phase_ == Phase::streaming) {
+void Conversation::begin_streaming() {
+  if (extras().has_replied()) {
     throw Error(Code::internal, "ReplyStream::start comes once, before the first write");
   }
   phase_ = Phase::streaming;
+}
+
+void Conversation::start_stream(const ReplyHead& head, std::string_view first_piece) {
+  begin_streaming();
+  const ReplyHead whole_head = extras().begin_reply(head, Extras::unknown_size);
   if (connection_ != nullptr) {
-    framing_ = server_.encoder().write_stream_head(connection_->output(),
-                                                   extras().begin_reply(head), manner());
-    ResponseEncoder::write_piece(connection_->output(), framing_, first_piece);
+    framing_ = server_.encoder().write_stream_head(connection_->output(), whole_head, manner());
+    write_piece(extras_->packer ? extras_->packer->pack_piece(first_piece) : first_piece);
     manner_.closes |= framing_ == Framing::until_close;
+  }
+}
+
+void Conversation::start_sized_stream(const ReplyHead& head, std::uint64_t size) {
+  begin_streaming();
+  extras().packer.reset();
+  const ReplyHead whole_head = extras_->begin_reply(head, size);
+  if (connection_ != nullptr) {
+    framing_ =
+        server_.encoder().write_sized_head(connection_->output(), whole_head, size, manner());
+  }
+}
+
+void Conversation::write_piece(std::string_view bytes) {
+  if (connection_ != nullptr && framing_ != Framing::no_body) {
+    extras_->reply_size += bytes.size();
+    ResponseEncoder::write_piece(connection_->output(), framing_, bytes);
   }
 }
 
@@ -444,25 +573,40 @@ Step<> Conversation::write_stream(std::string_view bytes) {
   }
   if (framing_ == Framing::no_body) {
     cancel(Code::cancelled);
-  } else if (connection_ != nullptr) {
-    ResponseEncoder::write_piece(connection_->output(), framing_, bytes);
+  } else {
+    write_piece(extras_->packer ? extras_->packer->pack_piece(bytes) : bytes);
   }
-  return wait_for_client();
+  return wait_until_drained();
+}
+
+std::size_t Conversation::splice_stream(int file, std::uint64_t offset, std::size_t count) {
+  const std::size_t sent = connection_->send_file(file, offset, count);
+  extras_->reply_size += sent;
+  return sent;
+}
+
+Step<> Conversation::wait_until_drained() {
+  while (connection_ != nullptr && connection_->is_congested()) {
+    co_await wait_for_client();
+  }
+  renew_deadline();
+  // Compressing costs far more than the loop expects of a Step that does not wait.
+  if (extras_->packer) {
+    co_await yield();
+  }
 }
 
 // While the client is behind, it is the connection that times it, by its progress.
 Step<> Conversation::wait_for_client() {
-  while (connection_ != nullptr && connection_->is_congested()) {
-    set_deadline(never);
-    WaitQueue::Place place(writers_);
-    try {
-      co_await place;
-    } catch (const Error&) {
-      set_deadline(later(loop().now(), time_allowed()));
-      throw;
-    }
+  set_deadline(never);
+  WaitQueue::Place place(waiters_);
+  try {
+    co_await place;
+  } catch (const Error&) {
+    renew_deadline();
+    throw;
   }
-  set_deadline(later(loop().now(), time_allowed()));
+  renew_deadline();
 }
 
 }  // namespace gyre::http

@@ -56,6 +56,13 @@ class Conversation final : public net::Protocol,
   void send(const ReplyHead& head, std::string_view body) override;
   void start_stream(const ReplyHead& head, std::string_view first_piece) override;
   Step<> write_stream(std::string_view bytes) override;
+  void start_sized_stream(const ReplyHead& head, std::uint64_t size) override;
+  std::size_t splice_stream(int file, std::uint64_t offset, std::size_t count) override;
+  bool can_splice() const override {
+    return connection_ != nullptr && connection_->filters() == nullptr;
+  }
+  Step<std::string_view> receive_body() override;
+  void renew_deadline() override { set_deadline(later(loop().now(), time_allowed())); }
 
   void take_head(const Head& head);
   bool answer_preflight();
@@ -69,7 +76,14 @@ class Conversation final : public net::Protocol,
   void start_step(Step<> step);
   void fail_cmd(const std::exception_ptr& exception);
   void send_with_extras(ReplyHead head, std::string_view body);
+  Step<> send_postponed();
+  void write_whole(const ReplyHead& head, std::string_view body);
+  void begin_streaming();
+  void write_piece(std::string_view bytes);
+  Step<> wait_until_drained();
   Step<> wait_for_client();
+  void queue_body(std::string_view piece, bool is_last);
+  void hold_body();
   void refuse(int status, std::string_view detail);
   void refuse_large_body();
   void finish_request();
@@ -97,6 +111,9 @@ class Conversation final : public net::Protocol,
   bool had_body_ = false;
   bool is_close_agreed_ = false;  // The client has said that this request is its last.
   bool is_moving_ = false;
+  bool is_body_flowing_ = false;  // Input goes on under a running Cmd, which reads it.
+  bool is_continue_owed_ = false;
+  bool has_input_ended_ = false;
   std::uint64_t body_size_ = 0;
   std::uint64_t max_body_ = 0;
   /// Keeps the route and its Cmd, while the request waits for its body or its Cmd.
@@ -104,7 +121,7 @@ class Conversation final : public net::Protocol,
   Head kept_head_;
   Buffer kept_head_bytes_;
   Buffer kept_body_;
-  WaitQueue writers_;
+  WaitQueue waiters_;  // for the client to send, or to read
   Step<> step_;
 };
 

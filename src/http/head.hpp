@@ -21,6 +21,7 @@ struct Head {
   bool is_http_1_0 = false;
   bool keeps_alive = true;
   bool expects_continue = false;
+  bool has_content_encoding = false;
 
   bool has_body() const { return is_chunked || content_length > 0; }
 

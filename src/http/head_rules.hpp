@@ -19,6 +19,7 @@ class HeadRules {
     head.is_chunked = false;
     head.is_http_1_0 = false;
     head.expects_continue = false;
+    head.has_content_encoding = false;
     refusal.status = 0;
   }
 
@@ -69,6 +70,8 @@ class HeadRules {
       read_connection(value);
     } else if (is_named(name, "content-length")) {
       read_content_length(trim(value));
+    } else if (is_named(name, "content-encoding")) {
+      head_.has_content_encoding = true;
     } else if (is_named(name, "transfer-encoding")) {
       read_transfer_encoding(value);
     } else if (!IsReply && is_named(name, "expect")) {

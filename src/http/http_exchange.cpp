@@ -1,8 +1,9 @@
 #include "http/http_exchange.hpp"
 
-#include <gyre/reflect/binder.hpp>
+#include <gyre/core/context.hpp>
 
 #include "app/binding.hpp"
+#include "http/form.hpp"
 #include "http/forwarded.hpp"
 #include "http/syntax.hpp"
 #include "net/percent.hpp"
@@ -17,26 +18,11 @@ HeaderView take_field(std::string_view& fields) {
   return {name, trim(line)};
 }
 
-bool is_json(std::string_view content_type) {
+bool is_json(std::string_view type) {
   constexpr std::string_view suffix = "+json";
-  const std::string_view type = trim(take_until(content_type, ';'));
   return equals_ignoring_case(type, json_type) ||
          (type.size() > suffix.size() &&
           equals_ignoring_case(type.substr(type.size() - suffix.size()), suffix));
-}
-
-void bind_query(reflect::Binder& binder, std::string_view query) {
-  std::string name_scratch;
-  std::string value_scratch;
-  while (!query.empty()) {
-    std::string_view pair = take_until(query, '&');
-    std::string_view name =
-        net::percent_decode(take_until(pair, '='), net::Plus::is_space, name_scratch);
-    if (name.ends_with("[]")) {
-      name.remove_suffix(2);
-    }
-    binder.set_text(name, net::percent_decode(pair, net::Plus::is_space, value_scratch));
-  }
 }
 
 }  // namespace
@@ -78,10 +64,16 @@ std::optional<std::string> HttpExchange::find_key(const RouteBy& by) const {
   if (by.source == RouteBy::Source::header) {
     return std::optional<std::string>(header(by.name));
   }
-  for (std::string_view cookies = header("cookie").value_or(""); !cookies.empty();) {
-    std::string_view cookie = take_until(cookies, ';');
-    if (trim(take_until(cookie, '=')) == by.name) {
-      return std::string(trim(cookie));
+  return std::optional<std::string>(cookie(by.name));
+}
+
+std::optional<std::string_view> HttpExchange::cookie(std::string_view name) const {
+  for (auto [field, cookies] : headers()) {
+    while (!cookies.empty() && equals_ignoring_case(field, "cookie")) {
+      std::string_view cookie = take_until(cookies, ';');
+      if (cookie.contains('=') && trim(take_until(cookie, '=')) == name) {
+        return trim(cookie);
+      }
     }
   }
   return std::nullopt;
@@ -129,21 +121,86 @@ Step<> HttpExchange::run_guards(std::span<const Cmd* const> guards) {
   }
 }
 
-std::string_view HttpExchange::json_body() const {
-  if (!is_json(header("content-type").value_or(json_type))) {
+std::uint64_t HttpExchange::max_body() const {
+  const std::uint64_t usual = limits().max_body.bytes;
+  return route_ != nullptr ? route_->cmd.options.max_body.value_or(usual) : usual;
+}
+
+BodyInflater* HttpExchange::inflater() {
+  if (!head_->has_content_encoding) [[likely]] {
+    return nullptr;
+  }
+  std::optional<BodyInflater>& inflater = extras().inflater;
+  if (!inflater) {
+    const std::string_view coding = header("content-encoding").value_or("");
+    if (coding.empty() || equals_ignoring_case(coding, "identity")) {
+      return nullptr;
+    }
+    inflater.emplace(coding, max_body());
+  }
+  return &*inflater;
+}
+
+std::string_view HttpExchange::body() {
+  BodyInflater* found = inflater();
+  return found != nullptr ? found->inflate_whole(body_) : body_;
+}
+
+Step<std::string_view> HttpExchange::read_body() {
+  BodyInflater* found = inflater();
+  return found != nullptr ? read_inflated(*found) : receive_body();
+}
+
+Step<std::string_view> HttpExchange::read_inflated(BodyInflater& inflater) {
+  // A piece costs far more than the loop expects of a Step that does not wait.
+  co_await yield();
+  renew_deadline();
+  std::string_view plain = inflater.take();
+  for (; plain.empty(); plain = inflater.take()) {
+    const std::string_view packed = co_await receive_body();
+    if (packed.empty()) {
+      inflater.finish();
+      break;
+    }
+    inflater.give(packed);
+  }
+  co_return plain;
+}
+
+// A page may send a form anywhere with no preflight, which is not so of JSON.
+void HttpExchange::check_form_origin() const {
+  if (header("sec-fetch-site") == "cross-site" && !(extras_ && extras_->is_origin_allowed)) {
+    throw Error(Code::permission_denied, "this route takes no form from another site");
+  }
+}
+
+std::string_view HttpExchange::content_type() const {
+  return media_type(header("content-type").value_or(json_type));
+}
+
+std::string_view HttpExchange::json_body(std::string_view type) {
+  if (!is_json(type)) {
     throw Error(Code::unsupported_format,
                 "send the body as JSON, with the header Content-Type: application/json");
   }
-  if (!equals_ignoring_case(header("content-encoding").value_or("identity"), "identity")) {
-    throw Error(Code::unsupported_format, "send the body without a Content-Encoding");
+  return body();
+}
+
+void HttpExchange::bind_body(reflect::Binder& binder, const reflect::Type& record) {
+  const std::string_view type = content_type();
+  // curl labels JSON as a form unless it is told otherwise.
+  if (equals_ignoring_case(type, form_type) && !body().starts_with('{')) {
+    check_form_origin();
+    bind_form(binder, record, body());
+  } else {
+    binder.read_json(json_body(type));
   }
-  return body_;
 }
 
 // The path comes first, so that a body cannot change which thing the request is about.
 void HttpExchange::read_input(const reflect::Type& type, void* object) {
   if (type.kind != reflect::Kind::record) {
-    reflect::read_json(type, object, json_body());
+    reflect::read_json(type, object, json_body(content_type()));
     return;
   }
   reflect::Binder binder(type, object);
@@ -153,7 +210,7 @@ void HttpExchange::read_input(const reflect::Type& type, void* object) {
   });
   if (route_->binds_body && !body_.empty()) {
     binder.seal();
-    binder.read_json(json_body());
+    bind_body(binder, type);
   }
   if (!head_->query.empty()) {
     binder.seal();

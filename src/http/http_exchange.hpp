@@ -7,8 +7,10 @@
 
 #include <gyre/app/exchange.hpp>
 #include <gyre/core/error.hpp>
+#include <gyre/http/reply_stream.hpp>
 #include <gyre/http/request.hpp>
 #include <gyre/net/connection.hpp>
+#include <gyre/reflect/binder.hpp>
 
 #include "app/route_by.hpp"
 #include "http/extras.hpp"
@@ -24,10 +26,18 @@ class HttpExchange : public Exchange {
  public:
   static HttpExchange& of(Exchange& exchange) { return static_cast<HttpExchange&>(exchange); }
   static HttpExchange& of(Request request) { return *request.exchange_; }
+  static HttpExchange& of(ReplyStream out) { return *out.exchange_; }
 
   const Head& head() const { return *head_; }
   const Route& route() const { return *route_; }
-  std::string_view body() const { return body_; }
+  /// Inflated if need be, which may throw.
+  std::string_view body();
+  /// The same for the next piece of a streamed body. See `BodyStream::read`.
+  Step<std::string_view> read_body();
+  /// As the client spelled it.
+  std::optional<std::string_view> cookie(std::string_view name) const;
+  /// Throws if a browser says that another site has sent the request, unless Cors allows that.
+  void check_form_origin() const;
   std::optional<std::string_view> header(std::string_view name) const;
   std::vector<HeaderView> headers() const;
   /// Decoded. Nothing if there is no route, or it has no such parameter.
@@ -53,8 +63,19 @@ class HttpExchange : public Exchange {
   virtual void send(const ReplyHead& head, std::string_view body) = 0;
   virtual void start_stream(const ReplyHead& head, std::string_view first_piece) = 0;
   virtual Step<> write_stream(std::string_view bytes) = 0;
+  /// Starts a stream whose pieces will come to `size` bytes, and are not compressed.
+  virtual void start_sized_stream(const ReplyHead& head, std::uint64_t size) = 0;
+  /// Sends as much of a file as can go at once with no copy, as a piece of a sized stream.
+  virtual std::size_t splice_stream(int file, std::uint64_t offset, std::size_t count) = 0;
+  virtual bool can_splice() const = 0;
 
  protected:
+  /// The next piece of a streamed body as it was sent, valid until the next call.
+  virtual Step<std::string_view> receive_body() = 0;
+  /// Gives the Cmd its whole time again.
+  virtual void renew_deadline() = 0;
+  std::uint64_t max_body() const;
+
   /// Runs guards until one answers or would have to wait, and returns those that are left.
   std::span<const Cmd* const> run_ready_guards(std::span<const Cmd* const> guards);
   Step<> run_guards(std::span<const Cmd* const> guards);
@@ -70,7 +91,12 @@ class HttpExchange : public Exchange {
   std::unique_ptr<Extras> extras_;
 
  private:
-  std::string_view json_body() const;
+  /// Null if the body has no coding.
+  BodyInflater* inflater();
+  Step<std::string_view> read_inflated(BodyInflater& inflater);
+  std::string_view content_type() const;
+  std::string_view json_body(std::string_view type);
+  void bind_body(reflect::Binder& binder, const reflect::Type& record);
 };
 
 }  // namespace gyre::http

@@ -25,6 +25,8 @@ struct Limits {
 
   /// The peers whose X-Forwarded-For and X-Request-Id are believed.
   std::vector<net::Network> trusted_proxies = {};
+  /// Whether each request is logged.
+  bool access_log = false;
 
   static constexpr std::size_t body_step = 4096;
   static constexpr unsigned max_header_count = 256;

@@ -1,12 +1,12 @@
 #include "http/response_encoder.hpp"
 
-#include <fmt/chrono.h>
 #include <fmt/compile.h>
 
 #include <charconv>
 
 #include <gyre/core/error.hpp>
 
+#include "http/date.hpp"
 #include "http/syntax.hpp"
 
 namespace gyre::http {
@@ -19,6 +19,11 @@ constexpr std::size_t longest_number = 20;
 char* put(char* out, std::string_view text) {
   std::memcpy(out, text.data(), text.size());
   return out + text.size();
+}
+
+char* put_length(char* out, std::uint64_t length) {
+  out = put(out, "Content-Length: ");
+  return put(std::to_chars(out, out + longest_number, length).ptr, "\r\n");
 }
 
 // RFC 9110 6.4.1 and 8.6.
@@ -59,6 +64,7 @@ std::string_view reason_phrase(int status) {
       {413, "Content Too Large"},
       {414, "URI Too Long"},
       {415, "Unsupported Media Type"},
+      {416, "Range Not Satisfiable"},
       {417, "Expectation Failed"},
       {422, "Unprocessable Content"},
       {429, "Too Many Requests"},
@@ -103,10 +109,8 @@ void check_header(std::string_view name, std::string_view value) {
   }
 }
 
-// fmt writes English names unless it is asked for a locale's.
 void ResponseEncoder::set_date(std::time_t time) {
-  fmt::format("Date: {:%a, %d %b %Y %H:%M:%S} GMT\r\n", fmt::gmtime(time))
-      .copy(date_line_.data(), date_line_.size());
+  ("Date: " + format_date(time) + "\r\n").copy(date_line_.data(), date_line_.size());
 }
 
 [[gnu::always_inline]] inline char* ResponseEncoder::write_head(Buffer& out, const ReplyHead& head,
@@ -144,8 +148,7 @@ void ResponseEncoder::write_whole(Buffer& out, const ReplyHead& head, std::strin
   }
   char* cursor = write_head(out, head, manner, manner.is_head ? 0 : body.size());
   if (!forbids_body(head.status)) {
-    cursor = put(cursor, "Content-Length: ");
-    cursor = put(std::to_chars(cursor, cursor + longest_number, body.size()).ptr, "\r\n");
+    cursor = put_length(cursor, body.size());
   }
   cursor = put(cursor, "\r\n");
   out.commit(manner.is_head || body.empty() ? cursor : put(cursor, body));
@@ -166,13 +169,19 @@ Framing ResponseEncoder::write_stream_head(Buffer& out, const ReplyHead& head,
   return manner.is_http_1_0 ? Framing::until_close : Framing::chunked;
 }
 
+Framing ResponseEncoder::write_sized_head(Buffer& out, const ReplyHead& head, std::uint64_t size,
+                                          Manner manner) const {
+  out.commit(put(put_length(write_head(out, head, manner, 0), size), "\r\n"));
+  return manner.is_head ? Framing::no_body : Framing::sized;
+}
+
 void ResponseEncoder::write_piece(Buffer& out, Framing framing, std::string_view bytes) {
   // An empty chunk would end the body.
   if (framing == Framing::chunked && !bytes.empty()) {
     char* cursor = out.prepare(longest_number + bytes.size() + 4);
     cursor = put(std::to_chars(cursor, cursor + longest_number, bytes.size(), 16).ptr, "\r\n");
     out.commit(put(put(cursor, bytes), "\r\n"));
-  } else if (framing == Framing::until_close) {
+  } else if (framing == Framing::sized || framing == Framing::until_close) {
     out.append(bytes);
   }
 }

@@ -33,7 +33,7 @@ struct Manner {
 };
 
 /// How the pieces of a streamed body are told apart from what follows.
-enum class Framing { no_body, chunked, until_close };
+enum class Framing { no_body, sized, chunked, until_close };
 
 class ResponseEncoder {
  public:
@@ -45,6 +45,8 @@ class ResponseEncoder {
 
   /// With `until_close`, the connection has to close after the body, and the head says so.
   Framing write_stream_head(Buffer& out, const ReplyHead& head, Manner manner) const;
+  Framing write_sized_head(Buffer& out, const ReplyHead& head, std::uint64_t size,
+                           Manner manner) const;
   static void write_piece(Buffer& out, Framing framing, std::string_view bytes);
   static void write_stream_end(Buffer& out, Framing framing);
 

@@ -123,11 +123,15 @@ Route::Route(const Cmd& command) : cmd(command) {
     }
   }
 
-  const bool takes_raw_body = (cmd.needs & needs_body) != 0;
+  streams_body = (cmd.needs & needs_body_stream) != 0;
+  if (streams_body && (cmd.start == nullptr || (cmd.needs & needs_body) != 0)) {
+    refuse(cmd, "takes its body in pieces, so its Cmd has to be a Step, with no http::Body");
+  }
+  const bool takes_raw_body = (cmd.needs & needs_body) != 0 || streams_body;
   binds_body = cmd.input != nullptr && leaves_input_unbound(cmd, segments) && !takes_raw_body;
-  reads_body = binds_body || takes_raw_body;
+  reads_body = (binds_body || takes_raw_body) && !streams_body;
   if (cmd.input != nullptr && cmd.input->kind != reflect::Kind::record && takes_raw_body) {
-    refuse(cmd, "takes the body both as http::Body and as JSON");
+    refuse(cmd, "takes the body both as bytes and as JSON");
   }
   if ((cmd.needs & needs_reply_stream) != 0 && cmd.start == nullptr) {
     refuse(cmd, "takes an http::ReplyStream, so its Cmd has to return gyre::Step<>");

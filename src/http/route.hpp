@@ -42,6 +42,8 @@ struct Route {
   bool binds_body = false;
   /// Whether the Cmd has to wait for the body.
   bool reads_body = false;
+  /// Whether the Cmd takes the body in pieces, while it runs.
+  bool streams_body = false;
   /// The guard that answers CORS preflights, if there is one.
   const Cmd* preflight_guard = nullptr;
 };

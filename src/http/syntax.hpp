@@ -69,4 +69,9 @@ constexpr bool equals_ignoring_case(std::string_view left, std::string_view righ
 
 using reflect::take_until;
 
+/// A Content-Type without its parameters.
+constexpr std::string_view media_type(std::string_view content_type) {
+  return trim(take_until(content_type, ';'));
+}
+
 }  // namespace gyre::http

@@ -27,6 +27,10 @@ class Stream : public IoHandle {
     return output_;
   }
 
+  /// Sends what was written and then part of a file, with no copy, as far as the socket takes them
+  /// at once. Returns how much of the file went. Only with no filters, and for pages in memory.
+  std::size_t send_file(int file, std::uint64_t offset, std::size_t count);
+
   std::size_t unsent() const {
     return output_.size() + in_flight_ + (filters_ ? filters_->unsent_size() : 0);
   }

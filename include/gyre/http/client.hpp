@@ -143,7 +143,7 @@ class Client {
   static Client inject(const Injection& injection);
 
   /// For the framework.
-  ClientEngine& engine() const { return detail::injected(engine_, "http::Client"); }
+  ClientEngine& engine() const { return gyre::detail::injected(engine_, "http::Client"); }
 
  private:
   template <class T>

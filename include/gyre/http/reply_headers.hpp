@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <gyre/app/exchange.hpp>
+#include <gyre/http/cookie.hpp>
 
 namespace gyre::http {
 
@@ -17,6 +18,7 @@ class ReplyHeaders {
   /// Replaces any earlier ones of that name.
   void set(std::string_view name, std::string_view value) const;
   void add(std::string_view name, std::string_view value) const;
+  void set_cookie(const Cookie& cookie) const;
 
   static constexpr std::string_view family = "http";
   static constexpr unsigned needs = 0;

@@ -30,6 +30,8 @@ class ReplyStream {
   static ReplyStream from(Exchange& exchange);
 
  private:
+  friend class HttpExchange;
+
   explicit ReplyStream(HttpExchange& exchange) : exchange_(&exchange) {}
 
   HttpExchange* exchange_;

@@ -34,6 +34,9 @@ class Request {
   std::optional<std::string_view> header(std::string_view name) const;
   std::vector<HeaderView> headers() const;
 
+  /// The first cookie of that name, with its percent escapes decoded.
+  std::optional<std::string> cookie(std::string_view name) const;
+
   /// Empty unless the guard `RequestIds` has run.
   std::string_view id() const;
 
@@ -55,7 +58,8 @@ class Request {
   HttpExchange* exchange_;
 };
 
-/// The whole body, whatever its type. A Cmd that takes this binds no JSON from it.
+/// The whole body, whatever its type, inflated if need be. A Cmd that takes this binds no JSON from
+/// it.
 struct Body {
   std::string_view bytes;
 

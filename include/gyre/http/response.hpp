@@ -29,6 +29,9 @@ struct Response {
     return {.status = status, .content_type = "application/json", .body = to_json(value)};
   }
 
+  /// By default the client follows it with a GET. Bytes that a URL cannot hold are escaped.
+  static Response redirect(std::string_view location, int status = 303);
+
   static constexpr std::string_view family = "http";
   void send_to(Exchange& exchange) const;
 };

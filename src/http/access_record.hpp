@@ -1,0 +1,31 @@
+// What the access log keeps of a request until its reply has ended.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <gyre/core/time.hpp>
+
+#include "http/head.hpp"
+
+namespace gyre::http {
+
+class HttpExchange;
+
+class AccessRecord {
+ public:
+  /// `head` is null for a request that could not be read.
+  AccessRecord(const HttpExchange& exchange, const Head* head);
+
+  /// A status of 0 means that the client left before any reply.
+  void write(int status, std::uint64_t body_size, std::string_view request_id) const;
+
+ private:
+  TimePoint start_ = Clock::now();
+  std::string client_;
+  std::string method_;
+  std::string path_;
+  std::string user_agent_;
+};
+
+}  // namespace gyre::http

@@ -3,6 +3,7 @@
 
 #include <gyre/blocking.hpp>
 #include <gyre/net.hpp>
+#include <gyre/sql.hpp>
 
 struct Input {
   int number;
@@ -56,7 +57,9 @@ gyre::Step<> misuse([[maybe_unused]] gyre::App& app) {
   app.commands("game", gyre::net::Lines{});
 #elif MISTAKE == 14  // Pass offload values that own their data
   co_await gyre::offload([](std::string_view) {}, std::string_view("borrowed"));
-#elif MISTAKE == 30  // Declare it as: static void constrain
+#elif MISTAKE == 15  // call to consteval function
+  co_await gyre::Sql().execute(std::string("made at run time").c_str());
+#elif MISTAKE == 16  // Declare it as: static void constrain
   gyre::validate(Unchecked{});
 #endif
   co_await scope.join();

@@ -2,8 +2,8 @@
 
 #include <gyre/http/jwt_guard.hpp>
 
-#include "http/header_lines.hpp"
 #include "http/jwt_engine.hpp"
+#include "http/syntax.hpp"
 #include "net/url.hpp"
 
 namespace gyre::http {
@@ -20,11 +20,7 @@ std::optional<std::string> find_token(Request request, const JwtOptions& options
       return std::move(found.mapped());
     }
   }
-  if (options.cookie) {
-    return std::optional<std::string>(
-        find_cookie(request.header("cookie").value_or(""), *options.cookie));
-  }
-  return std::nullopt;
+  return options.cookie ? request.cookie(*options.cookie) : std::nullopt;
 }
 
 }  // namespace

@@ -18,6 +18,11 @@ struct Pointing {
   const char* text;
 };
 
+struct Unchecked {
+  int number;
+  void constrain(gyre::Rules<Unchecked> /*rules*/) const {}
+};
+
 gyre::Step<int> count() {
   co_return 1;
 }
@@ -54,6 +59,8 @@ gyre::Step<> misuse([[maybe_unused]] gyre::App& app) {
   co_await gyre::offload([](std::string_view) {}, std::string_view("borrowed"));
 #elif MISTAKE == 15  // call to consteval function
   co_await gyre::Sql().execute(std::string("made at run time").c_str());
+#elif MISTAKE == 16  // Declare it as: static void constrain
+  gyre::validate(Unchecked{});
 #endif
   co_await scope.join();
 }

@@ -37,6 +37,7 @@ gyre_add_tests(net ON_EACH_BACKEND)
 gyre_add_tests(app ON_EACH_BACKEND)
 gyre_add_tests(http ON_EACH_BACKEND)
 gyre_add_tests(node)
+gyre_add_tests(push ON_EACH_BACKEND)
 gyre_add_tests(redis ON_EACH_BACKEND)
 
 # A database takes a second or two to start, so one run of the program has all of its tests.
@@ -55,6 +56,7 @@ find_package(hwy REQUIRED)
 target_link_libraries(http_tests PRIVATE hwy::hwy)
 
 gyre_add_tests(system ON_EACH_BACKEND)
+gyre_add_module(chat system/modules/chat.cpp)
 gyre_add_module(faulty system/modules/faulty.cpp)
 gyre_add_module(protocols system/modules/protocols.cpp)
 gyre_add_module(unlisted system/modules/unlisted.cpp)
@@ -73,7 +75,7 @@ add_library(low_memory MODULE system/modules/low_memory.cpp)
 set_target_properties(low_memory PROPERTIES PREFIX "")
 # It is preloaded, and so runs before the sanitizers' runtime is ready.
 target_compile_options(low_memory PRIVATE -fno-sanitize=all)
-add_dependencies(system_tests programs faulty protocols unlisted quotes shop low_memory)
+add_dependencies(system_tests programs chat faulty protocols unlisted quotes shop low_memory)
 
 if(NOT GYRE_SANITIZE)
   add_subdirectory(compile)

@@ -25,5 +25,6 @@ endfunction()
 
 gyre_add_bench_program(load CLI11::CLI11 fmt::fmt OpenSSL::SSL)
 gyre_add_bench_program(blocking Threads::Threads)
+gyre_add_bench_program(sockets)
 gyre_add_bench_program(floor PkgConfig::liburing)
 gyre_add_bench_program(beast Boost::headers)

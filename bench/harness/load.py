@@ -3,7 +3,7 @@
 import json
 import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 
 from .process import pinned
 from .settings import BUILD, BenchError, Settings
@@ -48,13 +48,19 @@ class Load:
 
 
 @contextmanager
-def loading(address: str, arguments: Sequence[str], settings: Settings) -> Iterator[Load]:
+def supervising(command: Sequence[str], settings: Settings) -> Iterator[Load]:
     """Gives a generator that has connected and warmed up. Each of its phases has to be run."""
-    with pinned([PROGRAM, address, "--supervised", *arguments], settings.load_core) as process:
+    with pinned(command, settings.load_core) as process:
         load = Load(process)
         load.await_pause()
         yield load
         load.finish()
+
+
+def loading(
+    address: str, arguments: Sequence[str], settings: Settings
+) -> AbstractContextManager[Load]:
+    return supervising([str(PROGRAM), address, "--supervised", *arguments], settings)
 
 
 @contextmanager

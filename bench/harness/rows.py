@@ -1,8 +1,11 @@
 """The benchmark's rows: who is measured, under what load, and what Gyre has to reach."""
 
+from . import web
 from .changing import moving, swapping
 from .contest import Row, Target
-from .measures import Traffic, beside_heavy, compile_time, idle_memory, many_idle, transfer
+from .measures import (
+    Measure, Traffic, beside_heavy, compile_time, idle_memory, many_idle, transfer
+)
 from .servers import (
     Server, blocking, floor, gyre, h2o, nginx, nginx_downloading, nginx_sleeping, node
 )
@@ -44,6 +47,23 @@ def rows_of_postgresql(count: int) -> Row:
     }
     title = f"HTTP + {count} PostgreSQL {'query' if count == 1 else 'queries'}"
     return Row(f"postgresql-{count}", title, CPU, contenders, (Target("Gyre", 0.5, "Bun"),))
+
+
+def beside_peers(name: str, title: str, contenders: dict[str, Measure]) -> Row:
+    targets = tuple(Target("Gyre", 1, peer) for peer in contenders if peer != "Gyre")
+    return Row(name, title, CPU, contenders, targets)
+
+
+def static_file(name: str, size: int) -> Row:
+    servers = {"nginx": web.nginx_files, "Bun": web.bun_files, "Gyre": web.gyre_web()}
+    contenders = {peer: web.downloading(server, size) for peer, server in servers.items()}
+    return beside_peers(name, f"A static file of {size // 1024:,} KiB", contenders)
+
+
+def sockets(mode: str, count: int, title: str) -> Row:
+    servers = {"Bun": web.bun_sockets, "Gyre": gyre()}
+    contenders = {peer: web.messaging(server, mode, count) for peer, server in servers.items()}
+    return Row(mode, title, "µs CPU/message", contenders, (Target("Gyre", 0.9, "Bun"),))
 
 
 def durable(name: str, keys: int) -> Row:
@@ -117,6 +137,31 @@ ROWS = (
     *map(rows_of_postgresql, (1, 20)),
     durable("durable", KEYS),
     durable("durable-hot", 1),
+    sockets("echo", 256, "WebSocket echo, 64 B, 256 connections"),
+    sockets("broadcast", 1_000, "Broadcast to 1,000 WebSockets, in bursts of 16"),
+    Row(
+        "idle-sockets",
+        "Memory per idle WebSocket",
+        "B/connection",
+        {"Bun": web.idle_sockets(web.bun_sockets), "Gyre": web.idle_sockets(gyre())},
+        (Target("Gyre", 192),),
+    ),
+    static_file("small-file", web.SMALL_FILE),
+    static_file("large-file", web.LARGE_FILE),
+    beside_peers(
+        "json-body",
+        "A JSON body of 100 KB",
+        {"Bun": web.ordering(web.bun_orders), "Gyre": web.ordering(web.gyre_web())},
+    ),
+    beside_peers(
+        "client",
+        "HTTP + a call to another server",
+        {
+            "nginx": web.fetching(web.nginx_proxying),
+            "Bun": web.fetching(web.bun_fetching),
+            "Gyre": web.fetching(web.gyre_web),
+        },
+    ),
     Row(
         "idle-memory",
         "Memory per idle HTTP connection",

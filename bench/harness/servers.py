@@ -86,6 +86,17 @@ def node(site: Site) -> Command:
     return ["node", "-e", program]
 
 
+def bun_serving(site: Site, preamble: str, route: str, handler: str, options: str = "") -> Command:
+    program = f"""
+        {preamble}
+        const server = Bun.serve({{
+          hostname: "{HOST}", port: {site.port}, development: false, {options}
+          routes: {{"/plaintext": new Response("{BODY}"), "{route}": {handler}}},
+        }});
+    """
+    return ["bun", site.write("server.js", program)]
+
+
 def nginx_sleeping(site: Site) -> Command:
     installed = Path("/", ECHO_MODULE)
     module = installed if installed.exists() else ROOT / "build/peers" / ECHO_MODULE
@@ -111,7 +122,7 @@ def nginx_tls(site: Site) -> str:
     """
 
 
-def nginx(site: Site, routes: str = "", modules: str = "") -> Command:
+def nginx(site: Site, routes: str = "", modules: str = "", beside: str = "") -> Command:
     kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
     temporary_paths = " ".join(f"{kind}_temp_path {kind};" for kind in kinds)
     configuration = f"""
@@ -131,6 +142,7 @@ def nginx(site: Site, routes: str = "", modules: str = "") -> Command:
           server_tokens off;
           keepalive_requests 1000000000;
           default_type "{CONTENT_TYPE}";
+          {beside}
           server {{
             listen {site.address} {"ssl" if site.tls else ""} reuseport deferred backlog=4096;
             {nginx_tls(site) if site.tls else ""}

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from .measures import RATE, Measure, Sample, Traffic
 from .process import pinned
-from .servers import HOST, Command, Server, Site
+from .servers import HOST, Server, bun_serving
 from .serving import free_port
 from .settings import BenchError, Settings
 
@@ -92,17 +92,6 @@ def reading_rows(server: Callable[[str], Server], count: int) -> Measure:
             return Traffic(arguments, rate=5_000 // count).on(server(url))(settings)
 
     return measure
-
-
-def bun_serving(site: Site, preamble: str, route: str, handler: str) -> Command:
-    program = f"""
-        {preamble}
-        Bun.serve({{
-          hostname: "{HOST}", port: {site.port}, development: false,
-          routes: {{"/plaintext": new Response("Hello, World!"), "{route}": {handler}}},
-        }});
-    """
-    return ["bun", site.write("server.js", program)]
 
 
 def bun_redis(url: str) -> Server:

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <iostream>
 #include <memory>
 #include <stdexcept>
@@ -97,6 +98,10 @@ std::unique_ptr<Script> make_script(const Options& options) {
     return std::make_unique<CounterScript>(options.path, options.keys, headers);
   }
   FixedScript usual(options.path, options.body, headers);
+  if (!options.post.empty()) {
+    std::ifstream file(options.post);
+    usual.post(options.path, std::string(std::istreambuf_iterator<char>(file), {}));
+  }
   if (!options.heavy_path.empty()) {
     return std::make_unique<MixedScript>(usual, FixedScript(options.heavy_path, "ok", headers));
   }

@@ -15,6 +15,7 @@ struct Options {
   std::string heavy_path;
   std::string path{plaintext_path};
   std::string body{plaintext_body};
+  std::string post;
   std::size_t connections = 256;
   std::size_t depth = 1;
   std::size_t keys = 0;

@@ -33,6 +33,13 @@ std::optional<std::size_t> parse_hits(std::string_view body) {
 FixedScript::FixedScript(std::string_view path, std::string body, std::string_view headers)
     : request_(format_request("GET", path, headers)), body_(std::move(body)) {}
 
+void FixedScript::post(std::string_view path, std::string_view json) {
+  request_ = format_request(
+      "POST", path,
+      fmt::format("Content-Type: application/json\r\nContent-Length: {}\r\n", json.size()));
+  request_ += json;
+}
+
 std::size_t FixedScript::write_request(std::string& output) {
   output += request_;
   return 0;

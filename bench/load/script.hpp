@@ -29,6 +29,8 @@ class Script {
 class FixedScript final : public Script {
  public:
   FixedScript(std::string_view path, std::string body, std::string_view headers);
+  /// Has it POST the JSON instead.
+  void post(std::string_view path, std::string_view json);
 
   std::size_t write_request(std::string& output) override;
   void check_reply(std::size_t ticket, std::string_view body) override;

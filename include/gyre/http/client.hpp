@@ -36,10 +36,12 @@ struct ClientRequest {
 
   template <class T>
   static ClientRequest json(std::string method, Target target, const T& value) {
-    return {.method = std::move(method),
-            .target = std::move(target),
-            .content_type = "application/json",
-            .body = to_json(value)};
+    ClientRequest request;
+    request.method = std::move(method);
+    request.target = std::move(target);
+    request.content_type = "application/json";
+    request.body = to_json(value);
+    return request;
   }
 };
 

@@ -331,7 +331,7 @@ TEST_F(HttpClient, CompressedRepliesAreInflatedUpToTheCap) {
                 HasSubstr("cut short"));
     EXPECT_THAT(failure_with(sized("not packed", coding)).message(), HasSubstr("damaged"));
     const http::Client bombed =
-        client_of(script({sized(pack(std::string(9'000'000, 'a')), coding)}), {.max_body = {1000}});
+        client_of(script({sized(pack(std::string(8'000'000, 'a')), coding)}), {.max_body = {1000}});
     EXPECT_THAT(error_of(count_bytes(bombed)).message(), HasSubstr("inflates more than"));
   }
   const http::Client client = begin();
@@ -357,9 +357,11 @@ TEST_F(HttpClient, AStaleConnectionIsRetriedOnlyWhereThatIsSafe) {
 }
 
 TEST_F(HttpClient, EveryFramingIsReadAndOnlyACleanConnectionIsKept) {
-  const http::Client client = client_of(script({
+  const std::string chunked =
       "HTTP/1.1 103 Early\r\nLink: a\r\n\r\nHTTP/1.1 200\r\nTransfer-Encoding: "
-      "chunked\r\n\r\n1;x\r\na\r\n0\r\nT: 1\r\n\r\n",
+      "chunked\r\n\r\n1;x\r\na\r\n0\r\nT: 1\r\n\r\n";
+  const http::Client client = client_of(script({
+      chunked,
       "HTTP/1.1 304 Same\r\nContent-Length: 9\r\n\r\n",
       sized("b") + sized("stray"),
       sized("c", "Connection: close\r\n"),

@@ -10,6 +10,14 @@ endfunction()
 gyre_add_example(hello)
 gyre_add_example(carts)
 
+find_package(OpenSSL 3 REQUIRED)
+gyre_add_example(notes)
+target_link_libraries(notes PRIVATE OpenSSL::Crypto)
+file(GLOB migrations CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} notes/migrations/*.sql)
+foreach(migration IN LISTS migrations)
+  configure_file(${migration} ${migration} COPYONLY)
+endforeach()
+
 # This one has a main of its own.
 add_executable(patterns patterns/main.cpp)
 target_link_libraries(patterns PRIVATE gyre::gyre)

@@ -2,6 +2,7 @@
 // expects the text that follows it in the first error. With none defined, this compiles.
 
 #include <gyre/blocking.hpp>
+#include <gyre/http/group.hpp>
 #include <gyre/net.hpp>
 #include <gyre/sql.hpp>
 
@@ -61,6 +62,8 @@ gyre::Step<> misuse([[maybe_unused]] gyre::App& app) {
   co_await gyre::Sql().execute(std::string("made at run time").c_str());
 #elif MISTAKE == 16  // Declare it as: static void constrain
   gyre::validate(Unchecked{});
+#elif MISTAKE == 17  // throw gyre::Error to refuse the request
+  app.group().use([] { return false; });
 #endif
   co_await scope.join();
 }

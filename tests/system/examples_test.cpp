@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "support/node_test.hpp"
+#include "support/stores.hpp"
 
 namespace gyre::testing {
 namespace {
@@ -105,6 +106,68 @@ TEST_F(Examples, CartsDoesWhatTheTutorialShows) {
   add(R"({"item":"pen"})");
   EXPECT_EQ(client.ask("DELETE", "/carts/ann").status, 204);
   EXPECT_EQ(client.get("/carts/ann").status, 404);
+}
+
+class NotesExample : public NodeTest {
+ protected:
+  /// The JSON string at `"name":"`.
+  static std::string text_of(const Reply& reply, const std::string& name) {
+    const std::size_t start = reply.body.find('"' + name + "\":\"") + name.size() + 4;
+    return reply.body.substr(start, reply.body.find('"', start) - start);
+  }
+
+  void expect_private_notes(const std::string& url) {
+    file = built("examples/notes/gyre.toml");
+    setenv("NOTES_SECRET", std::string(64, 's').c_str(), 1);
+    const Settings settings{"listen=0",
+                            "workers=2",
+                            "io=" + io_name(),
+                            "state_dir=" + folder.path("state"),
+                            "sql.notes.url=" + url,
+                            "rate_limit.accounts.requests=6",
+                            "rate_limit.accounts.per=1h",
+                            "settings.passwords.cost=16"};
+    EXPECT_THAT(succeed("migrate", settings), HasSubstr("002_notes.sql"));
+    start(settings);
+    Client client = connect();
+    const auto enter = [&](const char* path, const char* name, const char* password) {
+      return client.ask("POST", path,
+                        fmt::format(R"({{"name":"{}","password":"{}"}})", name, password));
+    };
+    const auto bearer = [](const Reply& reply) {
+      return "Authorization: Bearer " + text_of(reply, "token") + "\r\n";
+    };
+    EXPECT_EQ(enter("/users", "ann", "short").status, 422);
+    EXPECT_EQ(enter("/users", "ann", "correct horse").status, 201);
+    EXPECT_EQ(enter("/users", "ann", "another horse").status, 409);
+    EXPECT_EQ(enter("/login", "ann", "another horse").status, 401);
+    const std::string ann = bearer(enter("/login", "ann", "correct horse"));
+    const std::string bob = bearer(enter("/users", "bob", "battery staple"));
+    EXPECT_EQ(enter("/login", "ann", "one guess more").status, 429);
+
+    EXPECT_EQ(client.get("/notes").status, 401);
+    EXPECT_EQ(client.ask("POST", "/notes", R"({"title":""})", ann).status, 422);
+    const std::string note =
+        client.ask("POST", "/notes", R"({"title":"Ink"})", ann).header("location");
+    for (const char* method : {"GET", "PATCH", "DELETE"}) {
+      EXPECT_EQ(client.ask(method, note, "", bob).status, 404) << method;
+    }
+    EXPECT_EQ(client.ask("GET", "/notes", "", bob).body, "[]");
+    EXPECT_EQ(text_of(client.ask("PATCH", note, R"({"body":"Blue"})", ann), "title"), "Ink");
+    EXPECT_EQ(text_of(client.ask("GET", "/notes?limit=1", "", ann), "body"), "Blue");
+    EXPECT_EQ(client.ask("DELETE", note, "", ann).status, 204);
+    EXPECT_EQ(client.ask("GET", note, "", ann).status, 404);
+    EXPECT_THAT(client.get("/openapi.json").body, HasSubstr("/notes/{id}"));
+  }
+};
+
+TEST_F(NotesExample, KeepsEachUsersNotesOnSqlite) {
+  expect_private_notes("sqlite:notes.db");
+}
+
+TEST_F(NotesExample, KeepsEachUsersNotesOnPostgresql) {
+  SqlServer server(SqlServer::Kind::postgresql);
+  expect_private_notes(server.url(server.make_database()));
 }
 
 }  // namespace

@@ -1,0 +1,6 @@
+CREATE TABLE users (
+  name TEXT PRIMARY KEY,
+  cost INTEGER NOT NULL,
+  salt TEXT NOT NULL,
+  hash TEXT NOT NULL
+);

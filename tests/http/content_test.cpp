@@ -104,7 +104,7 @@ void body_routes(App& app) {
   app.cmd("POST /signup", [](Signup signup) { return signup; });
   app.group("/partner")
       .use(http::Cors({{"https://partner.example"}}))
-      .cmd("POST", [](Signup signup) { return signup.name; });
+      .cmd("POST", [](const Signup& signup) { return signup.name; });
   app.cmd("POST /bytes", [](http::Body body) { return body.bytes.size(); }, {.max_body = 100'000});
   app.cmd("GET /ping", [] { return "pong"; });
 
@@ -113,7 +113,7 @@ void body_routes(App& app) {
     return gyre::http::Response::redirect("/welcome");
   });
   app.cmd("GET /welcome", [](gyre::http::Request request) { return request.cookie("visitor"); });
-  app.cmd("GET /away", [](Signup to) { return http::Response::redirect(to.name, 308); });
+  app.cmd("GET /away", [](const Signup& to) { return http::Response::redirect(to.name, 308); });
 }
 
 std::string chunk_of(std::string_view bytes) {

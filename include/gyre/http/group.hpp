@@ -37,7 +37,7 @@ class Group {
   }
   template <class Struct>
   void cmd(std::string_view route, const CmdOptions& options = {}) const {
-    App(*version_).adopt_cmd(place(route, options), new Struct{});
+    App(*version_).adopt_cmd(place(route, options), new Struct());
   }
 
   /// An inner group, whose guards run after this one's.

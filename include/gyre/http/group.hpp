@@ -39,7 +39,7 @@ class Group {
   }
   template <class Struct>
   void cmd(std::string_view route, const CmdOptions& options = {}) const {
-    App(*version_).adopt_cmd(place(route, options), new Struct{});
+    App(*version_).adopt_cmd(place(route, options), new Struct());
   }
 
   /// A WebSocket, which needs <gyre/push.hpp>. `accept` is a Cmd for its handshake, or a guard: it

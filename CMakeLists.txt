@@ -8,6 +8,7 @@ include(GNUInstallDirs)
 include(cmake/GyreCompiler.cmake)
 include(cmake/GyreModule.cmake)
 include(cmake/BuildFlags.cmake)
+include(cmake/Precompiled.cmake)
 
 add_subdirectory(src)
 include(cmake/Install.cmake)

@@ -29,12 +29,16 @@ target_link_libraries(gyre PUBLIC Boost::headers)
 set(optimise_across_files $<$<CONFIG:Release>:-flto=thin>)
 target_link_options(gyre PRIVATE ${optimise_across_files} LINKER:-Bsymbolic-functions)
 
+set(folder_options ${optimise_across_files} -fno-semantic-interposition -fno-plt)
+gyre_precompile(gyre_headers)
+target_compile_options(gyre_headers PRIVATE ${folder_options})
+
 function(gyre_add_folder folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_library(gyre_${folder} OBJECT ${sources})
   target_include_directories(gyre_${folder} PRIVATE ${PROJECT_SOURCE_DIR}/include .)
-  target_compile_options(gyre_${folder} PRIVATE
-    ${optimise_across_files} -fno-semantic-interposition -fno-plt)
+  target_compile_options(gyre_${folder} PRIVATE ${folder_options})
+  target_precompile_headers(gyre_${folder} REUSE_FROM gyre_headers)
   target_link_libraries(gyre_${folder} PRIVATE Boost::headers fmt::fmt ${ARGN})
   target_link_libraries(gyre PRIVATE $<BUILD_INTERFACE:gyre_${folder}>)
 endfunction()

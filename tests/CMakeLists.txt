@@ -3,10 +3,14 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # Test code gains nothing from being optimised, and compiles three times as fast without.
-add_compile_options(-O0)
+add_compile_options(-O0 -fPIC)
+
+gyre_precompile(test_headers <gmock/gmock.h> <gtest/gtest.h>)
+target_link_libraries(test_headers PRIVATE GTest::gtest GTest::gmock)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
+target_precompile_headers(test_support REUSE_FROM test_headers)
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC gyre::gyre fmt::fmt GTest::gtest GTest::gmock)
 set(GYRE_DATA_FOLDER ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH
@@ -20,6 +24,7 @@ function(gyre_add_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE test_support)
+  target_precompile_headers(${folder}_tests REUSE_FROM test_headers)
   if(tests_ON_EACH_BACKEND)
     foreach(io io_uring epoll)
       gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}.${io}. EXTRA_ARGS --io=${io}
@@ -44,6 +49,7 @@ gyre_add_tests(redis ON_EACH_BACKEND)
 file(GLOB sql_sources CONFIGURE_DEPENDS sql/*_test.cpp)
 add_executable(sql_tests ${sql_sources})
 target_link_libraries(sql_tests PRIVATE test_support)
+target_precompile_headers(sql_tests REUSE_FROM test_headers)
 add_dependencies(sql_tests gyre_cli)
 add_test(NAME sql.text COMMAND sql_tests --gtest_filter=-On/*)
 foreach(io io_uring epoll)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .load import Load, supervising
 from .measures import Measure, Sample, Traffic, resting_bytes, saturate
-from .servers import Command, Server, Site, bun_serving, floor, gyre, nginx
+from .servers import Command, Server, Site, bun_serving, gyre, nginx
 from .serving import Running, serving
 from .settings import BUILD, Settings
 
@@ -126,17 +126,17 @@ def bun_fetching(upstream: str) -> Server:
 
 def nginx_proxying(upstream: str) -> Server:
     route = """location = /fetch {
-      proxy_pass http://floor/plaintext; proxy_http_version 1.1; proxy_set_header Connection "";
+      proxy_pass http://called/plaintext; proxy_http_version 1.1; proxy_set_header Connection "";
     }"""
-    pool = f"upstream floor {{ server {upstream}; keepalive 256; keepalive_requests 1000000000; }}"
+    pool = f"upstream called {{ server {upstream}; keepalive 256; keepalive_requests 1000000000; }}"
     return lambda site: nginx(site, route, beside=pool)
 
 
 def fetching(server: Callable[[str], Server]) -> Measure:
-    """The floor, on the generator's core, is the server that is called."""
+    """nginx, on the generator's core, is the server that is called."""
 
     def measure(settings: Settings) -> Sample:
-        with serving(floor(), replace(settings, server_core=settings.load_core)) as upstream:
+        with serving(nginx, replace(settings, server_core=settings.load_core)) as upstream:
             traffic = Traffic(("--connections=256", "--path=/fetch"), rate=10_000)
             return traffic.on(server(upstream.address))(settings)
 

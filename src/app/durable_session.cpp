@@ -323,6 +323,9 @@ void DurableSession::conclude(SessionJob& job, Outcome outcome) {
     job.answer(std::exchange(outcome, {}));
     pending_change();
   }
+  if (image_ && !has_timers() && kind().idle() != forever) {
+    set_idle_timer();
+  }
   Round& round = pending_.change ? pending_ : committing_;
   if (round.change) {
     job.held_outcome = std::move(outcome);

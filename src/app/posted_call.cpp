@@ -1,10 +1,12 @@
 #include "app/posted_call.hpp"
 
+#include <gyre/core/loop.hpp>
 #include <gyre/observe/log.hpp>
 
 #include "app/call_chain.hpp"
 #include "app/durable_session.hpp"
 #include "app/runtime.hpp"
+#include "app/topic_sessions.hpp"
 
 namespace gyre {
 namespace {
@@ -19,7 +21,10 @@ void log_failure(std::string_view type, std::string_view key, const Outcome& out
 
 }  // namespace
 
-class PostedCalls::Waiting final : public Caller, public Link<Waiting>, public pool::Allocated {
+class PostedCalls::Waiting final : public Caller,
+                                   public Link<Waiting>,
+                                   public pool::Allocated,
+                                   private Task {
  public:
   Waiting(Runtime& runtime, const Call& call)
       : runtime_(runtime), type_(call.type), key_(call.key) {}
@@ -27,6 +32,15 @@ class PostedCalls::Waiting final : public Caller, public Link<Waiting>, public p
  private:
   void on_outcome(Outcome outcome) override {
     log_failure(type_, key_, outcome);
+    if (outcome.code == Code::outcome_unknown) {
+      runtime_.loop().post(*this);
+    } else {
+      delete this;
+    }
+  }
+
+  void on_turn() override {
+    check_after_doubt(runtime_, type_, key_);
     delete this;
   }
 

@@ -19,7 +19,6 @@ struct Rota {
   bool claim(WallTime tick, unsigned worker, WallTime until) {
     // A worker asks only when it is not running the Cmd, so its own claim is from before a crash.
     if (tick <= last_tick || (tick < held_until && worker != holder)) {
-      last_tick = std::max(last_tick, tick);
       return false;
     }
     *this = {tick, worker, until};
@@ -49,6 +48,11 @@ struct Plan {
   const Cmd* cmd;
 };
 
+void log_miss(const Plan& plan, const Error& error) {
+  log::warning("a scheduled Cmd may miss a tick",
+               {{"schedule", plan.name}, {"error", error.message()}});
+}
+
 Step<> run_cmd(const Plan& plan) {
   try {
     co_await timeout(*plan.schedule.time_limit, detail::call_service(&plan.cmd, {}));
@@ -66,11 +70,14 @@ Step<> run_tick(Plan plan, WallTime tick) {
     } else if (co_await rota.call<&Rota::claim>(tick, runtime.worker_index(),
                                                 wall_after(tick, *plan.schedule.time_limit))) {
       co_await run_cmd(plan);
-      co_await rota.call<&Rota::release>(runtime.worker_index());
+      // Not awaited, since a swap may have cancelled this Step.
+      post_call(runtime, nullptr,
+                {nullptr, reflect::type_name<Rota>(), "release", plan.name,
+                 detail::MethodTraits<&Rota::release>::encode_arguments(runtime.worker_index()),
+                 CallMode::if_exists});
     }
   } catch (const Error& error) {
-    log::warning("a scheduled Cmd may miss a tick",
-                 {{"schedule", plan.name}, {"error", error.message()}});
+    log_miss(plan, error);
   }
   runtime.progress_of(plan.name).is_running = false;
 }
@@ -84,8 +91,12 @@ Step<> keep_time(Plan plan) {
     const WallTime now = wall_now();
     const WallTime tick = now - (now % period);
     if (tick > progress.last_tick && !progress.is_running) {
-      plan.version.background().adopt(run_tick(plan, tick), false);
-      progress.is_running = true;
+      try {
+        plan.version.background().adopt(run_tick(plan, tick), false);
+        progress.is_running = true;
+      } catch (const Error& error) {
+        log_miss(plan, error);
+      }
     }
     progress.last_tick = std::max(progress.last_tick, now);
     co_await sleep(std::min(Duration(period - (now % period)), longest_sleep));

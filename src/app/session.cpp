@@ -229,7 +229,8 @@ void Session::fail_mailbox(const Outcome& failure) {
 
 // A state that owns no heap cannot grow, and a const method does not grow it.
 Outcome Session::refusal(const SessionMethod& method) const {
-  if (kind_.host().is_full() && state_.definition()->can_grow && !method.is_const) [[unlikely]] {
+  if (kind_.host().is_full() && state_.definition()->can_grow && !method.is_const &&
+      !method.only_shrinks) [[unlikely]] {
     return kind_.host().memory_refusal();
   }
   return {};

@@ -105,10 +105,8 @@ Step<std::string> await_cursor(const TopicDefinition& topic, detail::OutgoingCal
     const std::optional<Buffer> reply = co_await perform_call(runtime, call);
     co_return reply ? detail::decode<Cursor>(reply->view()).to_text() : Cursor().to_text();
   } catch (const Error& error) {
-    // It may be stored, and yet not have been passed on.
-    if (error.code() == Code::outcome_unknown && topic.plan.options.durable) {
-      post_call(runtime, nullptr,
-                topic_call<&Channel::check_all>(topic.plan.channel, call.key, CallMode::if_exists));
+    if (error.code() == Code::outcome_unknown) {
+      check_after_doubt(runtime, call.type, call.key);
     }
     throw;
   }

@@ -23,22 +23,15 @@ void decode_body(Post& post) {
   }
 }
 
-// Keeps those nearest to where the reader stands.
-void cut_to_size(std::vector<builtin::NumberedPost>& posts, bool is_before) {
-  std::size_t count = 0;
-  for (std::size_t bytes = 0; count < posts.size() && bytes < most_bytes_in_page; ++count) {
-    bytes += posts[is_before ? posts.size() - 1 - count : count].post.body.size();
-  }
-  const auto spare = static_cast<std::ptrdiff_t>(posts.size() - count);
-  posts.erase(is_before ? posts.begin() : posts.end() - spare,
-              is_before ? posts.begin() + spare : posts.end());
-}
-
 template <class T, auto... Methods>
 void list_as(const TopicDefinition& topic, std::string_view name, const SessionOptions& options) {
   SessionType type = detail::describe_session<T>();
   type.name = name;
-  topic.version.add_session(type, {detail::describe_method<T, Methods>()...}, options);
+  std::vector<SessionMethod> methods{detail::describe_method<T, Methods>()...};
+  for (SessionMethod& method : methods) {
+    method.only_shrinks = method.name == "leave" || method.name == "doubt" || method.name == "read";
+  }
+  topic.version.add_session(type, std::move(methods), options);
 }
 
 }  // namespace
@@ -82,7 +75,11 @@ void Channel::set_present(WorkerId worker, const std::string& user, bool is_pres
 void Channel::join(WorkerId worker, std::set<std::string> users) {
   if (listeners.empty()) {
     // A Session with a timer does not go idle.
-    self.timer("held").after<&Channel::hold>(forever);
+    const TopicPlan& plan = topic.definition->plan;
+    const bool ages = plan.has_history() && !plan.options.durable;
+    self.timer("held").every<&Channel::drop_old>(
+        ages ? std::max<Duration>(*plan.options.history, std::chrono::seconds(1))
+             : std::chrono::days(1));
   }
   for (const std::string& user : std::set(listeners[worker])) {
     set_present(worker, user, users.contains(user));
@@ -168,11 +165,13 @@ PostPage Channel::read(std::uint64_t bound, bool is_before, std::size_t limit) {
   const auto split = is_before
                          ? std::ranges::lower_bound(history, bound, {}, &NumberedPost::number)
                          : std::ranges::upper_bound(history, bound, {}, &NumberedPost::number);
-  const auto count = std::min(static_cast<std::ptrdiff_t>(limit),
-                              is_before ? split - history.begin() : history.end() - split);
-  PostPage page{head, {is_before ? split - count : split, is_before ? split : split + count}};
-  cut_to_size(page.posts, is_before);
-  return page;
+  auto end = split;
+  for (std::size_t bytes = 0; limit > 0 && bytes < most_bytes_in_page &&
+                              end != (is_before ? history.begin() : history.end());
+       --limit) {
+    bytes += (is_before ? --end : end++)->post.body.size();
+  }
+  return {head, {std::min(split, end), std::max(split, end)}};
 }
 
 Cursor Archive::publish(Post post) {
@@ -183,17 +182,30 @@ Cursor Archive::publish(Post post) {
   return {0, number};
 }
 
+// How many to ask the store for at once goes by the size of those so far.
 Step<PostPage> Archive::read(std::uint64_t bound, bool is_before, std::size_t limit) const {
-  PostPage page{{0, posts.last()}};
-  if (limit > 0) {
-    for (LogEntry<Post>& entry :
-         co_await (is_before ? posts.before(bound, limit) : posts.after(bound, limit))) {
-      page.posts.push_back(
-          {entry.number, entry.time.time_since_epoch().count(), std::move(entry.value)});
+  constexpr std::size_t most_at_once = 24;
+  std::deque<NumberedPost> found;
+  for (std::size_t bytes = 0; found.size() < limit && bytes < most_bytes_in_page;) {
+    const std::size_t likely =
+        found.empty() ? 4 : 1 + ((most_bytes_in_page - bytes) / (1 + (bytes / found.size())));
+    const std::size_t wanted = std::min({likely, most_at_once, limit - found.size()});
+    auto entries = co_await (is_before ? posts.before(bound, wanted) : posts.after(bound, wanted));
+    if (is_before) {
+      std::ranges::reverse(entries);
+    }
+    for (LogEntry<Post>& entry : entries) {
+      bound = entry.number;
+      bytes += entry.value.body.size();
+      found.insert(is_before ? found.begin() : found.end(),
+                   {entry.number, entry.time.time_since_epoch().count(), std::move(entry.value)});
+    }
+    if (entries.size() < wanted) {
+      break;
     }
   }
-  cut_to_size(page.posts, is_before);
-  co_return page;
+  co_return PostPage{{0, posts.last()},
+                     {std::move_iterator(found.begin()), std::move_iterator(found.end())}};
 }
 
 }  // namespace builtin
@@ -206,7 +218,7 @@ void add_topic_sessions(const TopicDefinition& topic) {
   const Duration idle = options.durable ? Duration() : *options.history;
   list_as<Channel, &Channel::join, &Channel::update, &Channel::leave, &Channel::doubt,
           &Channel::check_all, &Channel::members, &Channel::publish, &Channel::relay,
-          &Channel::read, &Channel::hold>(
+          &Channel::read, &Channel::drop_old>(
       topic, plan.channel,
       {.idle = std::max<Duration>(idle, std::chrono::minutes(1)), .remember = options.remember});
   if (options.durable) {
@@ -218,6 +230,14 @@ void add_topic_sessions(const TopicDefinition& topic) {
          .max_state = {(6 * options.max_message.bytes) + 1024}});
     topic.version.find_session(plan.archive)->logs.front().retention = {options.history_entries,
                                                                         *options.history};
+  }
+}
+
+void check_after_doubt(Runtime& runtime, std::string_view type, std::string_view key) {
+  if (type.starts_with("topic:")) {
+    post_call(runtime, nullptr,
+              topic_call<&builtin::Channel::check_all>(
+                  "gyre::builtin::durable-" + std::string(type), key, CallMode::if_exists));
   }
 }
 

@@ -57,7 +57,6 @@ struct Channel {
   void relay(std::uint64_t number, detail::Post post) const;
   /// Up to `limit` after that number, or before it.
   PostPage read(std::uint64_t bound, bool is_before, std::size_t limit);
-  void hold() const {}
 
   void on_load();
   void announce(Bulletin bulletin, std::optional<WorkerId> only = {}) const;
@@ -86,6 +85,10 @@ struct Archive {
 
 /// Lists both with the version.
 void add_topic_sessions(const TopicDefinition& topic);
+
+/// After a call to an Archive whose outcome is unknown, and which may have stored a message that
+/// was never passed on. Does nothing for any other type.
+void check_after_doubt(Runtime& runtime, std::string_view type, std::string_view key);
 
 /// A call to one of them, which needs no version.
 template <auto Method, class... Arguments>

@@ -54,6 +54,15 @@ Representation describe(const struct stat& status) {
           .modified = status.st_mtim.tv_sec};
 }
 
+// A site's files were mostly written together.
+const std::string& date_of(std::time_t modified) {
+  thread_local std::pair<std::time_t, std::string> last{0, format_date(0)};
+  if (last.first != modified) {
+    last = {modified, format_date(modified)};
+  }
+  return last.second;
+}
+
 Step<> stream_file(HttpExchange& exchange, RootedFile& file, ReplyHead head, Selection selection) {
   const std::optional<ReplyPacker>& packer = exchange.extras().packer;
   if (packer &&
@@ -100,7 +109,7 @@ Step<> send_file(HttpExchange& exchange, RootedFile& file, std::string_view type
   constexpr std::size_t most_headers = 7;
   extras.headers.reserve(extras.headers.size() + most_headers);
   extras.suggest_header("ETag", whole.tag);
-  extras.suggest_header("Last-Modified", format_date(whole.modified));
+  extras.suggest_header("Last-Modified", date_of(whole.modified));
   extras.suggest_header("Cache-Control", options.cache_control);
   extras.suggest_header("Accept-Ranges", "bytes");
   extras.suggest_header("X-Content-Type-Options", "nosniff");

@@ -11,6 +11,7 @@
 #include "http/problem.hpp"
 #include "http/response_encoder.hpp"
 #include "http/route.hpp"
+#include "http/socket_route.hpp"
 #include "reflect/required.hpp"
 #include "reflect/schema.hpp"
 
@@ -246,8 +247,11 @@ OpenApi OpenApi::inject(const Injection& injection) const {
 Response OpenApi::operator()() {
   if (document_.empty()) {
     Writer writer;
-    for (const Cmd& cmd : gyre::detail::injected(version_, "http::OpenApi").cmds()) {
-      if (cmd.protocol != "http" || cmd.callable == this) {
+    Version& version = gyre::detail::injected(version_, "http::OpenApi");
+    for (const Cmd& cmd : version.cmds()) {
+      const bool is_socket = cmd.route.starts_with("GET ") &&
+                             version.part<SocketRoutes>().contains(cmd.route.substr(4));
+      if (cmd.protocol != "http" || cmd.callable == this || is_socket) {
         continue;
       }
       if (const Route route(cmd); is_under(path_of(route, true), options_.under)) {

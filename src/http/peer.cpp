@@ -17,6 +17,8 @@ namespace gyre::http {
 
 using Role = WebSocket::Role;
 
+constexpr std::size_t usual_burst = 2000;
+
 class Peer::Listener final : public Subscriber {
  public:
   explicit Listener(Peer& peer) : peer_(peer) {}
@@ -268,7 +270,13 @@ void Peer::deliver(const Delivery& delivery) {
   } else if (frame.empty()) {
     write_frame(frame, Opcode::text, write_delivery(delivery).view(), style());
   }
-  connection_->output().append(frame.view());
+  Buffer& output = connection_->output();
+  // Messages come in bursts, and moving each socket's output as it grows costs more than writing
+  // it.
+  if (output.empty()) {
+    output.prepare(usual_burst);
+  }
+  output.append(frame.view());
 }
 
 Step<Joined> Peer::subscribe(AnyTopicKey key, std::optional<std::string> since) {

@@ -243,7 +243,8 @@ void Worker::cut_off() {
 }
 
 bool Worker::are_sessions_quiet() {
-  return runtime_.sessions().is_quiet() && !has_background_work();
+  return runtime_.sessions().is_quiet() && !has_background_work() &&
+         runtime_.posted_calls().empty();
 }
 
 }  // namespace gyre::node

@@ -64,12 +64,13 @@ void check_stateless(const Command& command) {
                       "multi",        "exec",        "discard",    "watch",        "unwatch",
                       "subscribe",    "unsubscribe", "psubscribe", "punsubscribe", "ssubscribe",
                       "sunsubscribe", "monitor",     "sync",       "psync",        "replconf",
-                      "asking",       "readonly"}) ||
+                      "asking",       "readonly",    "wait",       "waitaof"}) ||
       (is_among(name, {"client"}) && is_among(word_at(command, 1), {"reply", "tracking"}))) {
-    throw gyre::Error(Code::internal,
-                      fmt::format("{} would change a connection that others share; use the url, "
-                                  "transaction, watch or subscribe",
-                                  name));
+    throw gyre::Error(
+        Code::internal,
+        fmt::format("{} would change or hold up a connection that others share; use the url, "
+                    "transaction, watch or subscribe",
+                    name));
   }
 }
 
@@ -84,6 +85,15 @@ std::optional<Duration> blocking_time(const Command& command) {
   const std::size_t index =
       is_among(name, {"xread", "xreadgroup"}) ? after_option(command, "block") : 0;
   return index > 0 ? std::optional(to_wait(word_at(command, index), 1)) : std::nullopt;
+}
+
+bool lists_values(const Command& command) {
+  return is_among(name_of(command), {"lrange", "lpop", "rpop", "smembers", "spop", "srandmember",
+                                     "sinter", "sunion", "sdiff", "hvals", "mget", "hmget"});
+}
+
+bool needs_every_node(const Command& command) {
+  return is_among(name_of(command), {"scan", "keys", "dbsize", "flushall", "flushdb"});
 }
 
 bool is_read(const Command& command) {

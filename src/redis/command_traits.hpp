@@ -16,6 +16,12 @@ void check_stateless(const Command& command);
 /// For how long the server may keep it waiting, if it is one that blocks.
 std::optional<Duration> blocking_time(const Command& command);
 
+/// Whether its reply is a list of what was stored.
+bool lists_values(const Command& command);
+
+/// Whether it is about all keys, of which a cluster's node has only some.
+bool needs_every_node(const Command& command);
+
 /// False for one that is not known to be a read.
 bool is_read(const Command& command);
 

@@ -28,8 +28,7 @@ using Kind = Value::Kind;
 
 void check_accepted(const Value& reply) {
   if (reply.kind == Kind::error) {
-    const bool may_pass =
-        is_passing(Error(reply.text).prefix()) || reply.text.contains("max number of clients");
+    const bool may_pass = is_passing(reply.text) || reply.text.contains("max number of clients");
     throw gyre::Error(may_pass ? Code::unavailable : Code::internal, "it answered " + reply.text);
   }
 }

@@ -50,6 +50,8 @@ bool is_redirection(std::string_view error) {
 void deliver(const Request& request, detail::Into into) {
   Reader reader(request.reply.view());
   if (into.type != nullptr) {
+    reader.has_whole_values =
+        into.type->kind == reflect::Kind::sequence && lists_values(request.commands.back());
     read_reply(reader, *into.type, into.value);
   } else if (request.commands.size() > 1) {
     for (const Value& reply : reader.read_value().items) {
@@ -105,6 +107,10 @@ void Engine::share_among(unsigned worker_count) {
 }
 
 Step<> Engine::run(std::span<const Command> commands, detail::Into into) {
+  if (dialer_.layout() == Dialer::Layout::cluster && needs_every_node(commands[0])) {
+    throw gyre::Error(Code::internal, fmt::format("{} would reach only one node of the cluster",
+                                                  name_of(commands[0])));
+  }
   const std::optional<Duration> wait =
       commands.size() == 1 ? blocking_time(commands[0]) : std::nullopt;
   Journey journey{.server = servers_.server_for(leading(commands)), .began = loop_.now()};
@@ -168,7 +174,7 @@ Step<> Engine::prepare_retry(Journey& journey, Request& request) {
     if (is_replica && dialer_.layout() != Dialer::Layout::cluster) {
       journey.server->retire();
     }
-    if (!is_passing(error.prefix()) || is_late) {
+    if (!is_passing(text) || is_late) {
       throw Error(text);
     }
     servers_.doubt();
@@ -213,10 +219,12 @@ Step<> Engine::watch(std::vector<std::string> keys, std::function<Step<>(Redis)>
   const Command start("WATCH", each(keys));
   const Command end("UNWATCH");
   std::minstd_rand random(static_cast<unsigned>(loop_.read_clock().time_since_epoch().count()));
-  for (int attempt = 1;; ++attempt) {
+  const TimePoint give_up = later(loop_.now(), dialer_.options().timeout);
+  Backoff backoff;
+  for (int attempt = 1;;) {
     const std::shared_ptr<Server> server = servers_.server_for(start);
     const gyre::detail::Shared<Watched> watched(new Watched);
-    co_await server->use_own([&](Wire& wire) -> Step<> {
+    const auto try_once = [&](Wire& wire) -> Step<> {
       const auto forget = [](Watched* ended) { ended->wire = nullptr; };
       const std::unique_ptr<Watched, decltype(forget)> guard(&*watched);
       watched->server = server.get();
@@ -233,11 +241,23 @@ Step<> Engine::watch(std::vector<std::string> keys, std::function<Step<>(Redis)>
       // Nobody waits for this, since the work is done whatever becomes of it.
       Request unwatch({&end, 1}, false);
       wire.send(unwatch);
-    });
-    if (!watched->is_overtaken) {
+    };
+    try {
+      co_await server->use_own(try_once);
+    } catch (const gyre::Error& error) {
+      if (watched->server != nullptr || error.code() != Code::unavailable ||
+          loop_.now() >= give_up) {
+        throw;
+      }
+      servers_.doubt();
+    }
+    if (watched->server == nullptr) {
+      co_await backoff.pause();
+    } else if (watched->is_overtaken) {
+      co_await sleep(Duration(random() % (1U << std::min(attempt++, 7))));
+    } else {
       co_return;
     }
-    co_await sleep(Duration(random() % (1U << std::min(attempt, 7))));
   }
 }
 

@@ -40,8 +40,8 @@ void read_fields(Reader& reader, const Type& tuple, void* value) {
 // Where RESP3 has a map or a list of pairs, RESP2 has one flat list.
 void read_sequence(Reader& reader, const Element& head, const Type& type, void* value) {
   const Type& element = *type.element;
-  const bool is_flat = element.kind == reflect::Kind::tuple && element.field_count == 2 &&
-                       head.number > 0 && head.number % 2 == 0 &&
+  const bool is_flat = !reader.has_whole_values && element.kind == reflect::Kind::tuple &&
+                       element.field_count == 2 && head.number > 0 && head.number % 2 == 0 &&
                        (head.kind == Kind::map || !reader.peek().is_aggregate());
   type.clear(value);
   for (std::int64_t index = 0; index < head.number; index += is_flat ? 2 : 1) {
@@ -95,13 +95,16 @@ void read_aggregate(Reader& reader, const Element& head, const Type& type, void*
 
 }  // namespace
 
-bool is_passing(std::string_view prefix) {
-  return prefix == "LOADING" || prefix == "TRYAGAIN" || prefix == "CLUSTERDOWN" ||
-         prefix == "MASTERDOWN" || prefix == "READONLY" || prefix == "BUSY";
+// By more than the first word, which a script that has written might choose too.
+bool is_passing(std::string_view error) {
+  return (error.starts_with("LOADING ") && error.contains(" is loading")) ||
+         (error.starts_with("BUSY ") && error.contains(" is busy")) ||
+         error.starts_with("TRYAGAIN Multiple keys") || error.starts_with("CLUSTERDOWN ") ||
+         error.starts_with("MASTERDOWN Link") || error.starts_with("READONLY You can't write");
 }
 
 Error::Error(std::string_view reply)
-    : gyre::Error(is_passing(reply.substr(0, reply.find(' '))) ? Code::unavailable : Code::internal,
+    : gyre::Error(is_passing(reply) ? Code::unavailable : Code::internal,
                   fmt::format("Redis answered {}", reply)),
       prefix_(reply.substr(0, reply.find(' '))) {}
 

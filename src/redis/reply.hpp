@@ -11,6 +11,6 @@ namespace gyre::redis {
 void read_reply(Reader& reader, const reflect::Type& type, void* value);
 
 /// Whether the error says that the command has not run, and may succeed in a while.
-bool is_passing(std::string_view prefix);
+bool is_passing(std::string_view error);
 
 }  // namespace gyre::redis

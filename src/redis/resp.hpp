@@ -28,6 +28,9 @@ class Reader {
   void skip();
   Value read_value();
 
+  /// Whether each element of a list is a value that was stored, and never half of a pair.
+  bool has_whole_values = false;
+
  private:
   std::string_view rest_;
 };

@@ -88,7 +88,7 @@ void Line::submit(const SharedRequest& request) {
 void Line::abandon(Request& request) {
   request.is_abandoned = true;
   request.driver.wake_all();
-  if (depth > 0 && !request.statement->is_read && !blight_) {
+  if (depth > 0 && request.statement->may_write && !blight_) {
     blight_ = blight_from({Code::cancelled, "one of its statements was cancelled"});
   }
   if (request.stage == Request::Stage::queued) {
@@ -202,14 +202,23 @@ void Line::settle_batch(std::chrono::nanoseconds elapsed) {
 }
 
 void Line::end(const gyre::Error& cause) {
+  // One read that is too large for `max_result` ends the connection, but not the others that share
+  // it.
+  const auto is_too_large = [](const SharedRequest& request) {
+    return request->result.rows.size() >= request->max_result;
+  };
+  const bool is_spoiled_by_one =
+      cause.code() == Code::internal && std::ranges::any_of(batch_, is_too_large);
   for (const SharedRequest& request : std::exchange(batch_, {})) {
-    if (cause.code() == Code::unavailable && request->result.was_stale &&
-        !request->is_provisional && !request->is_abandoned) {
+    const bool may_run_again = is_spoiled_by_one
+                                   ? request->statement->is_plain_read && !is_too_large(request)
+                                   : cause.code() == Code::unavailable && request->result.was_stale;
+    if (may_run_again && !request->is_provisional && !request->is_abandoned) {
       request->result = {};
       start(engine_, false)->submit(request);
       continue;
     }
-    const bool is_in_doubt = !request->statement->is_read && !request->is_provisional;
+    const bool is_in_doubt = request->statement->may_write && !request->is_provisional;
     fail(*request, is_in_doubt ? gyre::Error(Code::outcome_unknown, cause.message()) : cause);
   }
   for (const SharedRequest& request : std::exchange(queue_, {})) {

@@ -45,6 +45,13 @@ Step<> apply(Sql database, const Migration& migration) {
   if (!migration.text.empty()) {
     co_await database.execute_script(Text::trusted(migration.text));
   }
+  if (database.dialect() == Dialect::sqlite) {
+    if (const auto table = co_await database.first<std::string>(
+            R"(SELECT "table" FROM pragma_foreign_key_check)")) {
+      throw Error(Fault::foreign_key,
+                  fmt::format("it leaves rows of {} that refer to nothing", *table));
+    }
+  }
   co_await database.execute(
       "INSERT INTO gyre_migrations (number, name, checksum, applied_at) VALUES (?, ?, ?, ?)",
       migration.number, migration.name, migration.checksum,
@@ -79,6 +86,10 @@ Step<> apply_missing(const Sql& database, std::map<std::int64_t, Migration> file
   drop_applied(files, co_await database.query<Applied>(
                           "SELECT number, name, checksum FROM gyre_migrations ORDER BY number"));
   for (const auto& [number, migration] : files) {
+    // Or rebuilding a table, which drops it, would delete the rows that refer to it.
+    if (database.dialect() == Dialect::sqlite) {
+      co_await database.execute_script("PRAGMA foreign_keys = OFF");
+    }
     try {
       if (migration.has_transaction) {
         co_await database.transaction(

@@ -139,7 +139,7 @@ Step<> Query::wait_for_news() {
       WaitQueue::Place place(request.caller);
       co_await place;
     } catch (const gyre::Error& cancellation) {
-      if (request.stage == Request::Stage::queued || request.statement->is_read ||
+      if (request.stage == Request::Stage::queued || !request.statement->may_write ||
           request.is_provisional) {
         throw;
       }

@@ -63,6 +63,8 @@ Statement Statement::parse(std::string_view given, Dialect dialect) {
                           return is_among(token, writing_words);
                         });
     statement.is_plain_read = statement.is_read && !calls_unknown_function(tokens);
+    statement.may_write =
+        !(dialect == Dialect::sqlite ? statement.is_read : statement.is_plain_read);
   }
   return statement;
 }

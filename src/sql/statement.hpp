@@ -37,6 +37,8 @@ struct Statement {
   bool is_control = false;
   /// It writes nothing, unless through a function.
   bool is_read = false;
+  /// Whether its loss leaves doubt.
+  bool may_write = true;
   /// It calls only functions that are known to have no effects, and takes no lock.
   bool is_plain_read = false;
   std::optional<std::chrono::nanoseconds> cost = {};

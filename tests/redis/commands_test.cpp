@@ -67,6 +67,9 @@ TEST_P(RedisCommands, KeepStringsHashesListsAndSets) {
   run(redis.ltrim("list", 0, 1));
   EXPECT_THAT(run(redis.lrange<int>("list")), ElementsAre(2, 3));
   EXPECT_EQ(run(redis.llen("list")), 2);
+  run(redis.rpush("pairs", std::pair(1, 2), std::pair(3, 4)));
+  EXPECT_THAT((run(redis.lrange<std::pair<int, int>>("pairs"))),
+              ElementsAre(Pair(1, 2), Pair(3, 4)));
 
   EXPECT_EQ(run(redis.sadd("set", "a", "b")), 2);
   EXPECT_EQ(run(redis.srem("set", "a")), 1);
@@ -141,6 +144,9 @@ TEST_P(RedisCommands, RunTransactionsAndScripts) {
   EXPECT_EQ(run(redis.eval<int>(add, {"c"}, 10)), 12);
   EXPECT_EQ(run(redis.eval<int>(add, {"c"}, 10)), 22);
   EXPECT_THAT(server.cli({"INFO", "commandstats"}), HasSubstr("cmdstat_eval:calls=1,"));
+  error_of(redis.eval(redis::Script("redis.call('INCR', 'c') return redis.error_reply('BUSY now')"),
+                      {}));
+  EXPECT_EQ(server.cli({"GET", "c"}), "23");
 }
 
 TEST_P(RedisCommands, BlockWithoutHoldingUpOthersOrSwallowingALaterPush) {

@@ -284,7 +284,10 @@ TEST_P(Statements, InATransactionHappenTogetherOrNotAtAll) {
 }
 
 TEST_P(Statements, ThatAreCancelledStopAndLeaveThePoolClean) {
-  EXPECT_EQ(error_of(timeout(50ms, single.execute(endless()))).code(), Code::deadline_exceeded);
+  run(single.execute("SELECT 1"));
+  // On a server, a function may write.
+  EXPECT_EQ(error_of(timeout(50ms, single.execute(endless()))).code(),
+            is("sqlite") ? Code::deadline_exceeded : Code::outcome_unknown);
   const auto work = [&](Sql inside) -> Step<> {
     co_await add(inside, 3);
     co_await inside.execute(endless());
@@ -401,7 +404,7 @@ TEST_P(Servers, MayRestartUnderLoad) {
     const auto queued = launch(loop, add(pair, 5));
     turn_until([&] { return has_begun && count_sleeping() == 1; });
     server().stop();
-    EXPECT_EQ(running->failure(), Code::unavailable);
+    EXPECT_EQ(running->failure(), Code::outcome_unknown);
     EXPECT_EQ(queued->failure(), Code::unavailable);
     server().start();
     restarted.wake_all();
@@ -451,6 +454,18 @@ TEST_P(Migrations, AreAppliedOnceAndInOrderByManyAtOnce) {
   folder.write("steps/12.sql", "INSERT INTO notes VALUES (3);");
   EXPECT_EQ(migrate(), "0 shop: applied 12.sql\nshop: up to date\n");
   EXPECT_EQ(ask("SELECT count(*) FROM notes"), "3");
+
+  if (is("sqlite")) {
+    ask("CREATE TABLE old (id INTEGER PRIMARY KEY); CREATE TABLE child (id REFERENCES old ON "
+        "DELETE CASCADE); INSERT INTO old VALUES (1); INSERT INTO child VALUES (1)");
+    folder.write("steps/20.sql", "DROP TABLE old; CREATE TABLE old (id INTEGER PRIMARY KEY)");
+    EXPECT_THAT(migrate(), HasSubstr("rows of child that refer to nothing"));
+    folder.write(
+        "steps/20.sql",
+        "DROP TABLE old; CREATE TABLE old (id INTEGER PRIMARY KEY); INSERT INTO old VALUES (1)");
+    EXPECT_THAT(migrate(), HasSubstr("up to date"));
+    EXPECT_EQ(ask("SELECT id FROM child"), "1");
+  }
 
   for (const auto& [file, text, complaint] : std::vector<std::array<std::string, 3>>{
            {"3.sql", "", "give it a higher number"},

@@ -14,6 +14,11 @@ from .programs import complaints
 from .tree import BUILD
 
 PASSED = BUILD / "lint/passed"
+PLUGIN = BUILD / "lint/own_code_only.so"
+PLUGIN_SOURCE = Path("tools/lint/own_code_only.cpp")
+PLUGIN_COMPILER = ["clang++-19", "-std=c++17", "-fPIC", "-isystem", "/usr/lib/llvm-19/include"]
+# Left to itself, the analyser spends many times as long as all other checks, on a few functions.
+ANALYSER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=4000"]
 
 
 @dataclass(frozen=True)
@@ -63,10 +68,14 @@ def compilers() -> dict[Path, list[str]]:
 
 def check_tidy(files: Sequence[Path]) -> Iterator[str]:
     """Headers are checked through the sources that include them."""
+    if not PLUGIN.exists() or PLUGIN.stat().st_mtime < PLUGIN_SOURCE.stat().st_mtime:
+        PLUGIN.parent.mkdir(exist_ok=True)
+        subprocess.run([*PLUGIN_COMPILER, "-shared", PLUGIN_SOURCE, "-o", PLUGIN], check=True)
+    budget = [f"--extra-arg={word}" for word in ANALYSER_BUDGET]
     jobs = []
     for source, compiler in compilers().items():
         if source in files:
-            checker = ["clang-tidy-19", "--quiet", "-p", str(BUILD)]
+            checker = ["clang-tidy-19", "--quiet", f"--load={PLUGIN}", *budget, "-p", str(BUILD)]
             if source.is_relative_to("tests"):
                 # The analyser takes minutes to walk the branches in GoogleTest's macros.
                 checker.append("--checks=-clang-analyzer-*")

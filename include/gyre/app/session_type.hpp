@@ -49,6 +49,8 @@ struct SessionMethod {
   std::string_view name;
   bool is_const = false;
   bool interleaves = false;
+  /// Whether it may run when memory is at its bound, as a const one may.
+  bool only_shrinks = false;
   /// At most one of these is set. The arguments and the reply must outlive `start`'s Step.
   void (*run)(void* object, std::string_view arguments, Buffer& reply) = nullptr;
   Step<> (*start)(void* object, std::string_view arguments, Buffer& reply) = nullptr;

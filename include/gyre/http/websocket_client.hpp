@@ -28,7 +28,7 @@ struct ReceivedMessage {
 /// Pings are answered only while `receive` waits. Destroying it closes it with 1001.
 class WebSocketClient {
  public:
-  /// The target is as for the client's other requests, with http or https in place of ws or wss.
+  /// The target is as for the client's other requests.
   static Step<WebSocketClient> connect(Client client, Target target,
                                        WebSocketClientOptions options = {});
 

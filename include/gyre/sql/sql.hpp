@@ -3,7 +3,7 @@
 // Each call copies its arguments at once. A cancelled caller returns at once: a statement that has
 // not been sent never is, and one that has is interrupted. A write outside a transaction, or a
 // commit, may have happened by then, and throws `outcome_unknown`, as it does if its connection is
-// lost. Nothing is ever sent twice.
+// lost. No write is ever sent twice.
 #pragma once
 
 #include <vector>

@@ -1,3 +1,5 @@
+#include <map>
+
 #include <gyre/net/stage_tester.hpp>
 #include <gyre/redis/stages.hpp>
 

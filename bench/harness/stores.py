@@ -1,4 +1,4 @@
-"""The rows that need Redis or PostgreSQL. Those run on the generator's core, and are not counted."""
+"""The rows that need Redis or PostgreSQL. Those run on the generator's core, uncounted."""
 
 import json
 import os
@@ -142,7 +142,7 @@ def updating(keys: int) -> Measure:
             script.write("UPDATE items SET hits = hits + 1 WHERE id = :id RETURNING hits;\n")
             script.flush()
             seconds = str(WARM_UP_SECONDS + max(2, round(settings.seconds)))
-            pgbench = [POSTGRESQL / "pgbench", "-n", "-M", "prepared", "-c", "256", "-T", seconds]
+            pgbench = [f"{POSTGRESQL}/pgbench", "-n", "-M", "prepared", "-c", "256", "-T", seconds]
             core = str(settings.load_core)
             report = run(["taskset", "--cpu-list", core, *pgbench, "-P1", "-f", script.name, url])
         progress = re.findall(r"progress: ([\d.]+) s, ([\d.]+) tps", report)

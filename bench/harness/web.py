@@ -54,7 +54,9 @@ def bun_sockets(site: Site) -> Command:
     }"""
     options = """websocket: {
       open(socket) { if (socket.data) socket.subscribe(socket.data); },
-      message(socket, text) { socket.data ? server.publish(socket.data, text) : socket.send(text); },
+      message(socket, text) {
+        socket.data ? server.publish(socket.data, text) : socket.send(text);
+      },
     },"""
     return bun_serving(site, "", "/ws/*", handler, options)
 

@@ -137,6 +137,11 @@ const char* spin(Pause pause) {
   return "ok";
 }
 
+struct Options {
+  /// Adds the durable Session, and with it a store.
+  bool durable = false;
+};
+
 struct Download {
   std::uint32_t bytes;
 };
@@ -165,9 +170,11 @@ void gyre_module(gyre::App& app) {
   app.cmd<AddHit<Counter>>("POST /hits/{key}");
   app.cmd<ReadHits<Counter>>("GET /hits/{key}");
 
-  app.session<Tally, &Tally::add, &Tally::read>({.durable = true});
-  app.cmd<AddHit<Tally>>("POST /tally/{key}");
-  app.cmd<ReadHits<Tally>>("GET /tally/{key}");
+  if (app.handle<gyre::Settings<Options>>("service")->durable) {
+    app.session<Tally, &Tally::add, &Tally::read>({.durable = true});
+    app.cmd<AddHit<Tally>>("POST /tally/{key}");
+    app.cmd<ReadHits<Tally>>("GET /tally/{key}");
+  }
 
   app.cmd<ReadThree>("GET /redis");
   app.cmd<ReadRows>("GET /rows");

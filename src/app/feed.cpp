@@ -259,7 +259,7 @@ void Feed::take_message(const Bulletin& bulletin) {
   }
 }
 
-void Feed::take_members(std::vector<std::string> users) {
+void Feed::take_members(const std::vector<std::string>& users) {
   unconfirmed_ = members_;
   for (const std::string& user : users) {
     set_member(user, true);

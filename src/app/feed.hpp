@@ -58,7 +58,7 @@ class Feed final : private Timer {
   Step<> send_changes();
   Step<> catch_up();
   void take_message(const Bulletin& bulletin);
-  void take_members(std::vector<std::string> users);
+  void take_members(const std::vector<std::string>& users);
   void set_member(std::string_view user, bool is_present);
   void deliver(const Delivery& delivery);
   void on_timer() override;

@@ -22,7 +22,7 @@ class PostedCalls {
   ~PostedCalls();
 
   bool empty() const { return waiting_.empty(); }
-  void post(const PostedCall& call);
+  void post(const PostedCall& posted);
 
  private:
   class Waiting;

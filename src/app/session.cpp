@@ -239,7 +239,7 @@ Outcome Session::refusal(const SessionMethod& method) const {
 Outcome Session::open() {
   SessionHost& host = kind_.host();
   const bool is_new = !state_.exists();
-  if (is_new && !host.has_room_for_new()) {
+  if (is_new && !host.find_room_for_new()) {
     return host.memory_refusal();
   }
   try {

@@ -113,10 +113,14 @@ void SessionHost::wake(std::string_view type, std::string_view key) {
       kind->find(key, slot) != nullptr) {
     return;
   }
-  keeper_.make_room();
-  if (has_room_for_new()) {
+  if (find_room_for_new()) {
     static_cast<DurableSession&>(kind->add(key, slot)).wake();
   }
+}
+
+bool SessionHost::find_room_for_new() {
+  keeper_.make_room();
+  return has_room_for_new();
 }
 
 std::string SessionHost::open_buckets() const {

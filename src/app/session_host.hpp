@@ -68,6 +68,8 @@ class SessionHost : private Task {
 
   // The last tenth is kept for the Sessions that exist, so a flood of new keys does not stop them.
   bool has_room_for_new() const { return memory_ < memory_limit_ - (memory_limit_ / 10); }
+  /// Likewise, after unloading quiet durable Sessions if need be.
+  bool find_room_for_new();
   bool is_full() const { return memory_ >= memory_limit_; }
   Outcome memory_refusal() const;
 

@@ -72,7 +72,7 @@ void Channel::set_present(WorkerId worker, const std::string& user, bool is_pres
   }
 }
 
-void Channel::join(WorkerId worker, std::set<std::string> users) {
+void Channel::join(WorkerId worker, const std::set<std::string>& users) {
   if (listeners.empty()) {
     // A Session with a timer does not go idle.
     const TopicPlan& plan = topic.definition->plan;
@@ -90,7 +90,7 @@ void Channel::join(WorkerId worker, std::set<std::string> users) {
   announce({.kind = Bulletin::Kind::welcome, .cursor = head, .body = to_json(members())}, worker);
 }
 
-bool Channel::update(WorkerId worker, std::map<std::string, bool> are_present) {
+bool Channel::update(WorkerId worker, const std::map<std::string, bool>& are_present) {
   if (!listeners.contains(worker)) {
     return false;
   }

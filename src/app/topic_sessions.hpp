@@ -44,9 +44,9 @@ struct PostPage {
 
 struct Channel {
   /// Replaces all that is known of the worker, and welcomes it.
-  void join(WorkerId worker, std::set<std::string> users);
+  void join(WorkerId worker, const std::set<std::string>& users);
   /// False if the worker has to join first.
-  bool update(WorkerId worker, std::map<std::string, bool> are_present);
+  bool update(WorkerId worker, const std::map<std::string, bool>& are_present);
   void leave(WorkerId worker);
   /// The worker may have crashed. If it has not, it joins again.
   void doubt(WorkerId worker);

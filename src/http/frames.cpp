@@ -136,7 +136,7 @@ const SocketMessage* FrameDecoder::take_close(std::string_view payload) {
   if (payload.empty()) {
     return &(message_ = {.opcode = Opcode::close, .code = close_code::no_status});
   }
-  const int code = payload.size() >= 2 ? static_cast<int>(read_big_endian(payload.data(), 2)) : 0;
+  const int code = payload.size() >= 2 ? static_cast<int>(read_big_endian(&payload.front(), 2)) : 0;
   if (!is_sendable(code)) {
     return fault(close_code::protocol_error, "the close code is not valid");
   }

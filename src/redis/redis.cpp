@@ -71,7 +71,7 @@ Step<> detail::run(const Target& target, const std::pair<Script, Command>& scrip
   co_await dispatch(target, {&whole, 1}, into);
 }
 
-Step<> detail::watch(Target target, std::vector<std::string> keys,
+Step<> detail::watch(const Target& target, std::vector<std::string> keys,
                      std::function<Step<>(Redis)> work) {
   return engine_of(target).watch(std::move(keys), std::move(work));
 }

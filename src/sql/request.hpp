@@ -34,7 +34,9 @@ struct Request final : gyre::detail::Counted, pool::Allocated {
   };
 
   /// Once `result.rows` has this many bytes, the driver awaits `relieve`.
-  std::size_t row_limit() const { return is_streamed || is_abandoned ? 64 * 1024 : max_result; }
+  std::size_t row_limit() const {
+    return is_streamed || is_abandoned ? std::size_t{64} * 1024 : max_result;
+  }
   /// Hands the rows over when the caller has room for them. Throws if the result is too large.
   Step<> relieve();
 

@@ -47,7 +47,9 @@ struct ShowLabel {
     std::string item;
   };
 
-  gyre::Step<std::string> operator()(Request request) const { return labels.get(request.item); }
+  gyre::Step<std::string> operator()(const Request& request) const {
+    return labels.get(request.item);
+  }
 };
 
 struct LoadFibonacci {

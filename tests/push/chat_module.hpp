@@ -25,13 +25,15 @@ struct Chat {
     std::optional<std::string> once;
   };
 
-  auto join(gyre::Socket<Member> me, Join join) const {
+  auto join(gyre::Socket<Member> me, const Join& join) const {
     return me.subscribe(rooms[join.room], join.since);
   }
-  auto say(gyre::Socket<Member> me, Say say) const {
+  auto say(gyre::Socket<Member> me, const Say& say) const {
     return rooms[say.room].publish({me->id, say.text}, {.once = say.once.value_or("")});
   }
-  bool leave(gyre::Socket<Member> me, Join join) const { return me.unsubscribe(rooms[join.room]); }
+  bool leave(gyre::Socket<Member> me, const Join& join) const {
+    return me.unsubscribe(rooms[join.room]);
+  }
 };
 
 struct Watch {
@@ -41,7 +43,7 @@ struct Watch {
     std::string room;
   };
 
-  gyre::http::Events operator()(Request request) const { return {{rooms[request.room]}}; }
+  gyre::http::Events operator()(const Request& request) const { return {{rooms[request.room]}}; }
 };
 
 inline Member log_in(gyre::http::Request request) {

@@ -195,7 +195,7 @@ TEST_F(WebSockets, AgreeOnCompressionAndKeepAClientsContext) {
     client.send_frame({0xc1, packed});
     EXPECT_EQ(client.hear(), "Hello");
   }
-  client.send_frame({0xc2, http::deflate_message(std::string(10'000'000, 'x'))});
+  client.send_frame({0xc2, http::deflate_message(std::string(8'000'000, 'x'))});
   EXPECT_EQ(client.read_close_code(), 1009);
 }
 

@@ -67,10 +67,10 @@ class Statements : public SqlTest {
   }
   int count_sleeping() {
     run(sleep(30ms));
-    return std::stoi(ask(
-        is("postgresql")
-            ? "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
-            : "SELECT count(*) FROM information_schema.processlist WHERE state = 'User sleep'"));
+    return std::stoi(
+        ask(is("postgresql")
+                ? "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+                : "SELECT count(*) FROM information_schema.processlist WHERE state LIKE 'User %'"));
   }
 
   sql::Database shop{loop, {.url = Secret(url)}};
@@ -269,13 +269,13 @@ TEST_P(Statements, InATransactionHappenTogetherOrNotAtAll) {
                 [&](Sql outer) -> Step<int> {
                   co_await add(outer, 5);
                   try {
-                    co_await outer.transaction([&](Sql inner) {
+                    co_await outer.transaction([&](const Sql& inner) {
                       return all(add(inner, 6), add(inner, 1), add(inner, 7));
                     });
                   } catch (const sql::Error&) {
                     // Ignored: only the inner one is lost.
                   }
-                  co_await outer.transaction([&](Sql inner) { return add(inner, 8); });
+                  co_await outer.transaction([&](const Sql& inner) { return add(inner, 8); });
                   co_return 1;
                 },
                 sql::Isolation::serializable)),
@@ -332,9 +332,14 @@ TEST_P(Servers, ThatAreSlowHoldUpNothingElseAndFillOnlyAWorkersShare) {
   start(shop_module, fmt::format("[sql.shop]\nurl = '{}'\npool_size = 202", url), 2);
   const Sql own = app().handle<Sql>("shop");
   std::vector<std::unique_ptr<Started<sql::Changes>>> sleepers;
+  // MariaDB's SLEEPs share a mutex, which stalls a crowd of KILLs. Waits for a lock do not.
+  if (is("mariadb")) {
+    ASSERT_EQ(run(single.one<int>("SELECT GET_LOCK('held', 0)")), 1);
+  }
+  const auto slow = [] { return is("mariadb") ? Text("SELECT GET_LOCK('held', 600)") : endless(); };
   const auto add_sleepers = [&](int count) {
     std::generate_n(std::back_inserter(sleepers), count,
-                    [&] { return launch(loop, own.execute(endless())); });
+                    [&] { return launch(loop, own.execute(slow())); });
   };
   add_sleepers(100);
   turn_until([&] { return count_sleeping() == 100; });
@@ -384,7 +389,7 @@ TEST_P(Servers, ReportADeadlockAndATimeoutWithoutPoisoningThePool) {
                              .on_connect = {is("postgresql") ? "SET statement_timeout = 500"
                                                              : "SET max_statement_time = 0.5"}});
   refusal_of(hasty.transaction(
-      [&](Sql inside) { return all(add(inside, 3), inside.execute(endless())); }));
+      [&](const Sql& inside) { return all(add(inside, 3), inside.execute(endless())); }));
   run(add(hasty, 3));
   EXPECT_EQ(count(), 3);
 }

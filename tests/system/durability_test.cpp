@@ -77,6 +77,11 @@ class Durability : public NodeTest {
     NodeTest::TearDown();
   }
 
+  void start(Settings settings = {}) {
+    settings.emplace_back("settings.service.durable=true");
+    NodeTest::start(settings);
+  }
+
   /// GYRE_KILL_ROUNDS in the environment asks for more.
   void kill_at_random(Settings settings) {
     const char* wanted = std::getenv("GYRE_KILL_ROUNDS");

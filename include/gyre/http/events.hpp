@@ -21,7 +21,7 @@ struct Events {
   std::optional<std::string> user = {};
 
   static constexpr std::string_view family = "http";
-  void send_to(Exchange& exchange) const;
+  void send_to(Exchange& erased) const;
 };
 
 struct Event {

@@ -28,7 +28,7 @@ class OpenApi {
 
  private:
   OpenApiOptions options_;
-  const Version* version_ = nullptr;
+  Version* version_ = nullptr;
   /// Written at the first request, since routes may still be added after this one.
   std::string document_;
 };

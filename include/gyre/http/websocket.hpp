@@ -137,7 +137,7 @@ struct StateType {
 /// The reply that opens a socket.
 struct Opening {
   static constexpr std::string_view family = "http";
-  void send_to(Exchange& exchange) const;
+  void send_to(Exchange& erased) const;
 
   const SocketRoute* route;
   mutable Erased state;
@@ -290,7 +290,8 @@ class WebSocket {
 
   template <class Callable>
   WebSocket& add(Role role, std::string_view event, Callable callable, const CmdOptions& options) {
-    Cmd cmd{.options = options};
+    Cmd cmd{};
+    cmd.options = options;
     gyre::detail::describe_cmd<Callable>(cmd, decltype(gyre::detail::signature_of(callable)){});
     cmd.callable = keep(std::move(callable));
     add_cmd(role, event, std::move(cmd));

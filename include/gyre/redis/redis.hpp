@@ -59,7 +59,8 @@ struct Into {
 Step<> run(const Target& target, const Command& command, Into into);
 Step<> run(const Target& target, std::vector<Command>& transaction, Into into);
 Step<> run(const Target& target, const std::pair<Script, Command>& script, Into into);
-Step<> watch(Target target, std::vector<std::string> keys, std::function<Step<>(Redis)> work);
+Step<> watch(const Target& target, std::vector<std::string> keys,
+             std::function<Step<>(Redis)> work);
 Step<Subscription> subscribe(Engine* engine, std::vector<std::string> names, bool are_patterns);
 
 Command set_options(Command command, const SetOptions& options);

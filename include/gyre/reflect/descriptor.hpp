@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <utility>
 
 namespace gyre::reflect {
 
@@ -43,10 +44,12 @@ class Callback {
   template <class F>
   Callback(const F& callable)
       : callable_(&callable), call_([](const void* erased, Arguments... arguments) {
-          (*static_cast<const F*>(erased))(arguments...);
+          (*static_cast<const F*>(erased))(std::forward<Arguments>(arguments)...);
         }) {}
 
-  void operator()(Arguments... arguments) const { call_(callable_, arguments...); }
+  void operator()(Arguments... arguments) const {
+    call_(callable_, std::forward<Arguments>(arguments)...);
+  }
 
  private:
   const void* callable_;

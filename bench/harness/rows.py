@@ -67,7 +67,7 @@ def sockets(mode: str, count: int, title: str) -> Row:
 
 
 def durable(name: str, keys: int) -> Row:
-    contenders = {"PostgreSQL": updating(keys), "Gyre": tallying(gyre("settings.service.durable=true"), keys)}
+    contenders = {"PostgreSQL": updating(keys), "Gyre": tallying(keys)}
     title = f"Durable counter, 256 clients, {keys:,} {'key' if keys == 1 else 'keys'}"
     return Row(name, title, "µs/commit", contenders, (Target("Gyre", 1 / 3, "PostgreSQL"),))
 

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from .measures import RATE, Measure, Sample, Traffic
 from .process import pinned
-from .servers import HOST, Server, bun_serving
+from .servers import HOST, Server, bun_serving, gyre
 from .serving import free_port
-from .settings import BenchError, Settings
+from .settings import BUILD, BenchError, Settings
 
 POSTGRESQL = Path("/usr/lib/postgresql/15/bin")
 # PostgreSQL refuses to run as root.
@@ -120,9 +120,10 @@ def per_commit(rate: float) -> Sample:
     return Sample(1e6 / rate, {"Commits/s": rate})
 
 
-def tallying(server: Server, keys: int) -> Measure:
+def tallying(keys: int) -> Measure:
     """Microseconds of wall time for each acknowledged write."""
     traffic = Traffic(("--connections=256", "--path=/tally", f"--keys={keys}"), rate=5_000)
+    server = gyre(f"modules={BUILD / 'bench/service-durable.so'}")
 
     def measure(settings: Settings) -> Sample:
         details = traffic.on(server)(settings).details

@@ -27,12 +27,14 @@ struct Hits {
   std::int64_t hits;
 };
 
+#ifdef SERVICE_IS_DURABLE
 struct Tally {
   std::int64_t hits = 0;
 
   std::int64_t add() { return ++hits; }
   std::int64_t read() const { return hits; }
 };
+#endif
 
 struct Hit {
   std::string key;
@@ -137,11 +139,6 @@ const char* spin(Pause pause) {
   return "ok";
 }
 
-struct Options {
-  /// Adds the durable Session, and with it a store.
-  bool durable = false;
-};
-
 struct Download {
   std::uint32_t bytes;
 };
@@ -170,11 +167,11 @@ void gyre_module(gyre::App& app) {
   app.cmd<AddHit<Counter>>("POST /hits/{key}");
   app.cmd<ReadHits<Counter>>("GET /hits/{key}");
 
-  if (app.handle<gyre::Settings<Options>>("service")->durable) {
-    app.session<Tally, &Tally::add, &Tally::read>({.durable = true});
-    app.cmd<AddHit<Tally>>("POST /tally/{key}");
-    app.cmd<ReadHits<Tally>>("GET /tally/{key}");
-  }
+#ifdef SERVICE_IS_DURABLE
+  app.session<Tally, &Tally::add, &Tally::read>({.durable = true});
+  app.cmd<AddHit<Tally>>("POST /tally/{key}");
+  app.cmd<ReadHits<Tally>>("GET /tally/{key}");
+#endif
 
   app.cmd<ReadThree>("GET /redis");
   app.cmd<ReadRows>("GET /rows");

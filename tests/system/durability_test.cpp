@@ -16,6 +16,10 @@
 namespace gyre::testing {
 namespace {
 
+std::string durable_module() {
+  return "modules=" + built("bench/service-durable.so");
+}
+
 /// Counts on a key of its own from a thread, through any outage, and checks each count.
 class Tallier {
  public:
@@ -78,7 +82,7 @@ class Durability : public NodeTest {
   }
 
   void start(Settings settings = {}) {
-    settings.emplace_back("settings.service.durable=true");
+    settings.push_back(durable_module());
     NodeTest::start(settings);
   }
 
@@ -140,7 +144,7 @@ TEST_F(Durability, SessionsKeepCountThroughMovesAndSwapsAndABackupOpens) {
   start();
   add_talliers();
   wait_for_progress();
-  succeed("reload", {fmt::format("modules={}", built("bench/service-next.so"))});
+  succeed("reload", {durable_module()});
   Process scaling({built("bin/gyre"), "scale", "3", file});
   EXPECT_EQ(scaling.wait(), 0) << scaling.output();
   wait_for_progress();

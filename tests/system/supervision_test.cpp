@@ -62,6 +62,11 @@ TEST_F(Supervision, ABurstOfConnectionsLeavesNoDescriptorBehind) {
       return count_descriptors(processes[0]) + count_descriptors(processes[1]) +
              count_descriptors(processes[2]);
     };
+    // The link between the workers may still be on its way to them.
+    Client first = connect();
+    for (int key = 0; key < 16; ++key) {
+      first.ask("POST", fmt::format("/hits/{}", key));
+    }
     const std::size_t before = total();
     std::deque<Client> clients;
     pause_process(master->pid());

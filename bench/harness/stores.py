@@ -15,7 +15,7 @@ from .measures import RATE, Measure, Sample, Traffic
 from .process import pinned
 from .servers import HOST, Server, bun_serving, gyre
 from .serving import free_port
-from .settings import BUILD, BenchError, Settings
+from .settings import BenchError, Settings
 
 POSTGRESQL = Path("/usr/lib/postgresql/15/bin")
 # PostgreSQL refuses to run as root.
@@ -123,7 +123,7 @@ def per_commit(rate: float) -> Sample:
 def tallying(keys: int) -> Measure:
     """Microseconds of wall time for each acknowledged write."""
     traffic = Traffic(("--connections=256", "--path=/tally", f"--keys={keys}"), rate=5_000)
-    server = gyre(f"modules={BUILD / 'bench/service-durable.so'}")
+    server = gyre()
 
     def measure(settings: Settings) -> Sample:
         details = traffic.on(server)(settings).details

@@ -27,14 +27,12 @@ struct Hits {
   std::int64_t hits;
 };
 
-#ifdef SERVICE_IS_DURABLE
 struct Tally {
   std::int64_t hits = 0;
 
   std::int64_t add() { return ++hits; }
   std::int64_t read() const { return hits; }
 };
-#endif
 
 struct Hit {
   std::string key;
@@ -167,11 +165,9 @@ void gyre_module(gyre::App& app) {
   app.cmd<AddHit<Counter>>("POST /hits/{key}");
   app.cmd<ReadHits<Counter>>("GET /hits/{key}");
 
-#ifdef SERVICE_IS_DURABLE
   app.session<Tally, &Tally::add, &Tally::read>({.durable = true});
   app.cmd<AddHit<Tally>>("POST /tally/{key}");
   app.cmd<ReadHits<Tally>>("GET /tally/{key}");
-#endif
 
   app.cmd<ReadThree>("GET /redis");
   app.cmd<ReadRows>("GET /rows");

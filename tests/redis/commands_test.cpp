@@ -179,11 +179,13 @@ TEST_P(RedisCommands, PublishToEachSubscription) {
   first.reset();
   turn_until([&] { return server.cli({"PUBSUB", "CHANNELS"}).empty(); });
 
+  // One reader keeps pace, or else Redis would drop the connection for its own backlog.
+  const auto prompt = run(redis.psubscribe("n*"));
   const std::string megabyte(1 << 20, 'x');
   for (int count = 0; count < 70; ++count) {
     run(redis.publish("news", megabyte));
+    ASSERT_EQ(run(prompt.next()).payload.size(), megabyte.size());
   }
-  run(redis.subscribe("after all of those"));
   EXPECT_EQ(error_from([&] {
               for (int count = 0; count < 70; ++count) {
                 run(second.next());

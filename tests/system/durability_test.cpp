@@ -16,10 +16,6 @@
 namespace gyre::testing {
 namespace {
 
-std::string durable_module() {
-  return "modules=" + built("bench/service-durable.so");
-}
-
 /// Counts on a key of its own from a thread, through any outage, and checks each count.
 class Tallier {
  public:
@@ -82,7 +78,7 @@ class Durability : public NodeTest {
   }
 
   void start(Settings settings = {}) {
-    settings.push_back(durable_module());
+    
     NodeTest::start(settings);
   }
 
@@ -144,7 +140,7 @@ TEST_F(Durability, SessionsKeepCountThroughMovesAndSwapsAndABackupOpens) {
   start();
   add_talliers();
   wait_for_progress();
-  succeed("reload", {durable_module()});
+  succeed("reload", {"modules=" + built("bench/service.so")});
   Process scaling({built("bin/gyre"), "scale", "3", file});
   EXPECT_EQ(scaling.wait(), 0) << scaling.output();
   wait_for_progress();

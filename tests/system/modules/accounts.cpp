@@ -61,6 +61,7 @@ struct Account {
 
 void gyre_module(gyre::App& app) {
   app.retire_session("Counter");
+  app.retire_session("Tally");
   const auto all =
       app.session<Account, &Account::open, &Account::tick, &Account::count, &Account::describe,
                   &Account::start_job, gyre::interleaved<&Account::job>>();

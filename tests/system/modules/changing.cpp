@@ -45,6 +45,7 @@ struct Pause {
 }  // namespace
 
 void gyre_module(gyre::App& app) {
+  app.retire_session("Tally");
   app.session<Counter, &Counter::process>();
   app.cmd<IsOwner>("/owner/{key}");
 #if EDITION == 4

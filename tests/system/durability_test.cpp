@@ -77,11 +77,6 @@ class Durability : public NodeTest {
     NodeTest::TearDown();
   }
 
-  void start(Settings settings = {}) {
-    
-    NodeTest::start(settings);
-  }
-
   /// GYRE_KILL_ROUNDS in the environment asks for more.
   void kill_at_random(Settings settings) {
     const char* wanted = std::getenv("GYRE_KILL_ROUNDS");

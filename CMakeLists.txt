@@ -7,6 +7,7 @@ option(GYRE_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_
 include(GNUInstallDirs)
 include(cmake/GyreCompiler.cmake)
 include(cmake/GyreModule.cmake)
+include(cmake/GyreProtos.cmake)
 include(cmake/BuildFlags.cmake)
 include(cmake/Precompiled.cmake)
 
@@ -16,6 +17,9 @@ include(cmake/Install.cmake)
 if(GYRE_DEVELOP)
   # Everything but the tests and the benchmark's own tools.
   add_custom_target(programs DEPENDS gyre_cli)
+  # What has to be built before the linter can read the sources.
+  add_custom_target(generated)
+  include(cmake/GrpcPeer.cmake)
   add_subdirectory(examples)
   enable_testing()
   add_subdirectory(tests)

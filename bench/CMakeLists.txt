@@ -7,9 +7,10 @@ find_package(fmt REQUIRED)
 find_package(OpenSSL 3 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
 pkg_check_modules(liburing REQUIRED IMPORTED_TARGET liburing>=2.3)
 
-add_custom_target(bench_programs)
+add_custom_target(bench_programs DEPENDS bench_caller)
 
 # Builds <folder>/*.cpp into bench/bin/<folder>, as part of `bench_programs` only.
 function(gyre_add_bench_program folder)
@@ -28,3 +29,5 @@ gyre_add_bench_program(blocking Threads::Threads)
 gyre_add_bench_program(sockets)
 gyre_add_bench_program(floor PkgConfig::liburing)
 gyre_add_bench_program(beast Boost::headers)
+gyre_add_bench_program(streams PkgConfig::nghttp2)
+gyre_add_bench_program(grpcpp peer_protos)

@@ -10,6 +10,10 @@ endfunction()
 gyre_add_example(hello)
 gyre_add_example(carts)
 
+gyre_add_example(stock)
+gyre_add_protos(stock stock.proto IMPORT_DIRS stock)
+add_dependencies(generated stock)
+
 find_package(OpenSSL 3 REQUIRED)
 gyre_add_example(notes)
 target_link_libraries(notes PRIVATE OpenSSL::Crypto)

@@ -11,6 +11,7 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cares REQUIRED IMPORTED_TARGET libcares>=1.18)
+pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2>=1.52)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(liburing REQUIRED IMPORTED_TARGET liburing>=2.3)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
@@ -46,9 +47,10 @@ endfunction()
 gyre_add_folder(core PkgConfig::liburing Threads::Threads)
 gyre_add_folder(reflect OpenSSL::Crypto simdjson::simdjson tomlplusplus::tomlplusplus)
 gyre_add_folder(observe Threads::Threads)
-gyre_add_folder(net OpenSSL::SSL ZLIB::ZLIB PkgConfig::cares PkgConfig::zstd)
+gyre_add_folder(net OpenSSL::SSL ZLIB::ZLIB PkgConfig::cares PkgConfig::xxhash PkgConfig::zstd)
 gyre_add_folder(app PkgConfig::xxhash ${CMAKE_DL_LIBS})
-gyre_add_folder(http ZLIB::ZLIB hwy::hwy OpenSSL::SSL simdjson::simdjson)
+gyre_add_folder(http PkgConfig::nghttp2 ZLIB::ZLIB hwy::hwy OpenSSL::SSL simdjson::simdjson)
+gyre_add_folder(grpc PkgConfig::nghttp2 ${CMAKE_DL_LIBS})
 gyre_add_folder(redis)
 gyre_add_folder(sql ${CMAKE_DL_LIBS})
 gyre_add_folder(node)
@@ -102,3 +104,29 @@ endfunction()
 gyre_add_driver(sqlite SQLite::SQLite3)
 gyre_add_driver(postgresql PkgConfig::libpq)
 gyre_add_driver(mariadb PkgConfig::libmariadb)
+
+# Reflection tells of gRPC's own two services as well. Only modules link protobuf.
+find_package(Protobuf 3.21 REQUIRED)
+find_path(GYRE_GRPC_PROTOS grpc/health/v1/health.proto PATHS /usr/share/grpc-proto REQUIRED)
+set(schema_file ${CMAKE_CURRENT_BINARY_DIR}/standard_schema.bin)
+execute_process(
+  COMMAND ${Protobuf_PROTOC_EXECUTABLE} -I${GYRE_GRPC_PROTOS} --descriptor_set_out=${schema_file}
+          grpc/health/v1/health.proto grpc/reflection/v1/reflection.proto
+          grpc/reflection/v1alpha/reflection.proto
+  COMMAND_ERROR_IS_FATAL ANY)
+file(READ ${schema_file} standard_schema HEX)
+string(REGEX REPLACE "(..)" "\\\\x\\1" standard_schema "${standard_schema}")
+configure_file(grpc/standard_schema.hpp.in grpc/standard_schema.hpp @ONLY)
+target_include_directories(gyre_grpc SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+file(GLOB plugin_sources CONFIGURE_DEPENDS grpc/plugin/*.cpp)
+add_executable(gyre_protoc_plugin ${plugin_sources})
+add_executable(gyre::protoc_plugin ALIAS gyre_protoc_plugin)
+target_include_directories(gyre_protoc_plugin PRIVATE .)
+target_compile_options(gyre_protoc_plugin PRIVATE -O0 -fno-sanitize=all)
+target_link_options(gyre_protoc_plugin PRIVATE -fno-sanitize=all)
+target_link_libraries(gyre_protoc_plugin PRIVATE protobuf::libprotoc protobuf::libprotobuf fmt::fmt)
+set_target_properties(gyre_protoc_plugin PROPERTIES
+  OUTPUT_NAME protoc-gen-gyre
+  EXPORT_NAME protoc_plugin
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -13,6 +13,9 @@ add_library(test_support STATIC ${support_sources})
 target_precompile_headers(test_support REUSE_FROM test_headers)
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC gyre::gyre fmt::fmt GTest::gtest GTest::gmock)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
+target_link_libraries(test_support PRIVATE PkgConfig::nghttp2)
 set(GYRE_DATA_FOLDER ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH
   "Real data, for the tests that are skipped without it")
 target_compile_definitions(test_support PUBLIC
@@ -41,9 +44,21 @@ gyre_add_tests(observe)
 gyre_add_tests(net ON_EACH_BACKEND)
 gyre_add_tests(app ON_EACH_BACKEND)
 gyre_add_tests(http ON_EACH_BACKEND)
+gyre_add_tests(http2 ON_EACH_BACKEND)
 gyre_add_tests(node)
 gyre_add_tests(push ON_EACH_BACKEND)
 gyre_add_tests(redis ON_EACH_BACKEND)
+
+gyre_add_tests(grpc ON_EACH_BACKEND)
+add_library(standard_protos STATIC)
+gyre_add_protos(standard_protos grpc/health/v1/health.proto grpc/reflection/v1/reflection.proto
+  IMPORT_DIRS ${GYRE_GRPC_PROTOS})
+target_link_libraries(grpc_tests PRIVATE service_rpc standard_protos)
+set_source_files_properties(grpc/interop_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS GYRE_GRPC_PROTOS="${GYRE_GRPC_PROTOS}")
+add_executable(grpc_peer grpc/peer/main.cpp)
+target_link_libraries(grpc_peer PRIVATE peer_protos)
+add_dependencies(grpc_tests grpc_peer)
 
 # A database takes a second or two to start, so one run of the program has all of its tests.
 file(GLOB sql_sources CONFIGURE_DEPENDS sql/*_test.cpp)
@@ -77,6 +92,15 @@ function(add_editions name source count)
 endfunction()
 add_editions(edition changing.cpp 4)
 add_editions(accounts accounts.cpp 3)
+add_editions(ledger ledger.cpp 3)
+foreach(edition 1 2)
+  add_library(ledger_protos${edition} STATIC)
+  gyre_add_protos(ledger_protos${edition} ledger.proto
+    IMPORT_DIRS system/modules/ledger${edition} system/modules)
+  target_link_libraries(ledger${edition} PRIVATE ledger_protos${edition})
+endforeach()
+target_link_libraries(ledger3 PRIVATE ledger_protos1)
+add_dependencies(generated standard_protos ledger_protos1 ledger_protos2)
 add_library(low_memory MODULE system/modules/low_memory.cpp)
 set_target_properties(low_memory PROPERTIES PREFIX "")
 # It is preloaded, and so runs before the sanitizers' runtime is ready.

@@ -16,6 +16,7 @@ class Load:
 
     def __init__(self, process: "subprocess.Popen[str]") -> None:
         assert process.stdin and process.stdout and process.stderr
+        self.pid = process.pid
         self._process = process
         self._input = process.stdin
         self._output = process.stdout

@@ -1,6 +1,6 @@
 """The benchmark's rows: who is measured, under what load, and what Gyre has to reach."""
 
-from . import web
+from . import rpc, web
 from .changing import moving, swapping
 from .contest import Row, Target
 from .measures import (
@@ -70,6 +70,23 @@ def durable(name: str, keys: int) -> Row:
     contenders = {"PostgreSQL": updating(keys), "Gyre": tallying(keys)}
     title = f"Durable counter, 256 clients, {keys:,} {'key' if keys == 1 else 'keys'}"
     return Row(name, title, "µs/commit", contenders, (Target("Gyre", 1 / 3, "PostgreSQL"),))
+
+
+def grpc_server(name: str, title: str, load: rpc.Streams, limit: float = 1) -> Row:
+    contenders = {"grpc++": load.on(rpc.grpcpp), "Gyre": load.on(gyre())}
+    return Row(name, title, "µs CPU/reply", contenders, (Target("Gyre", limit, "grpc++"),))
+
+
+def grpc_client(name: str, title: str, load: rpc.Streams, limit: float = 1) -> Row:
+    contenders = {"grpc++": load.by("grpcpp"), "Gyre": load.by("caller")}
+    return Row(name, title, "µs CPU/call", contenders, (Target("Gyre", limit, "grpc++"),))
+
+
+def grpc_unary(name: str, title: str, load: rpc.Streams, limit: float = 1) -> tuple[Row, Row]:
+    return (
+        grpc_server(name, f"{title}, as the server", load, limit),
+        grpc_client(name, f"{title}, as the client", load, limit),
+    )
 
 
 ROWS = (
@@ -161,6 +178,29 @@ ROWS = (
             "Bun": web.fetching(web.bun_fetching),
             "Gyre": web.fetching(web.gyre_web),
         },
+    ),
+    Row(
+        "http2",
+        "HTTP/2 GET, 16 × 32 streams",
+        CPU,
+        {
+            "h2o": rpc.Streams("get").on(h2o),
+            "Gyre": rpc.Streams("get").on(gyre()),
+            "nghttp2 alone": rpc.Streams("get").on(rpc.bare_nghttp2),
+        },
+        (Target("Gyre", 2, "h2o"),),
+    ),
+    *grpc_unary("grpc", "gRPC unary, 16 × 32 streams", rpc.Streams("say"), 1 / 6),
+    *grpc_unary("grpc-single", "One call at a time", rpc.Streams("say", 1, 1)),
+    *grpc_unary("grpc-64k", "64 KB messages, 4 × 8 streams", rpc.Streams("say", 4, 8, 64_000)),
+    *grpc_unary("grpc-4m", "4 MB messages, 2 × 2 streams", rpc.Streams("say", 2, 2, 4_000_000)),
+    grpc_server("grpc-stream", "Two-way streaming, 16 × 4 streams", rpc.Streams("chat", 16, 4)),
+    Row(
+        "bad-back-ends",
+        "One of three servers slow, and then one killed",
+        "p99, slow ÷ well",
+        {"no hedging": rpc.bad_back_ends(0), "hedging after 1 ms": rpc.bad_back_ends(1)},
+        (Target("hedging after 1 ms", 2),),
     ),
     Row(
         "idle-memory",

@@ -31,15 +31,19 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
-def await_answer(process: "subprocess.Popen[str]", site: Site) -> None:
+def await_answer(process: "subprocess.Popen[str]", site: Site, speaks_http1: bool) -> None:
     deadline = time.monotonic() + SECONDS_TO_START
     while process.poll() is None:
         try:
-            with holding(site.address, 1, site.settings, ["--tls"] if site.tls else []):
+            with (
+                holding(site.address, 1, site.settings, ["--tls"] if site.tls else [])
+                if speaks_http1
+                else socket.create_connection((HOST, site.port))
+            ):
                 return
-        except BenchError:
+        except (BenchError, ConnectionRefusedError) as error:
             if time.monotonic() > deadline:
-                raise
+                raise BenchError(str(error)) from error
             time.sleep(0.02)
     raise BenchError(f"the server exited with status {process.returncode}")
 
@@ -52,7 +56,9 @@ def await_tidying(pid: int, size: int) -> None:
 
 
 @contextmanager
-def serving(server: Server, settings: Settings, tls: bool = False) -> Iterator[Running]:
+def serving(
+    server: Server, settings: Settings, tls: bool = False, speaks_http1: bool = True
+) -> Iterator[Running]:
     with tempfile.TemporaryDirectory(prefix="gyre-bench-") as name:
         site = Site(Path(name), free_port(), settings, tls)
         # A peer that is started by root reads its files as another user.
@@ -60,7 +66,7 @@ def serving(server: Server, settings: Settings, tls: bool = False) -> Iterator[R
         log_path = site.folder / "server.log"
         with log_path.open("wb") as log, pinned(server(site), settings.server_core, log) as process:
             try:
-                await_answer(process, site)
+                await_answer(process, site, speaks_http1)
                 size = len(family_of(process.pid))
                 yield Running(process.pid, site.address, site.folder)
                 # Ending thousands of processes would otherwise disturb the next sample.

@@ -7,6 +7,8 @@
 #include <gyre/redis.hpp>
 #include <gyre/sql.hpp>
 
+#include "rpc.hpp"
+
 namespace {
 
 struct Counter {
@@ -176,4 +178,6 @@ void gyre_module(gyre::App& app) {
   app.websocket("/ws/room/{name}", [](Seat seat) { return seat; })
       .on_open<&Room::enter>()
       .on_message<&Room::say>();
+
+  add_rpcs(app);
 }

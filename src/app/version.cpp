@@ -177,11 +177,11 @@ void Version::add_cmd(Cmd cmd, Erased callable) {
   cmd.callable = keep(std::move(callable));
   const bool is_listed_by_name = cmd.protocol.starts_with("app.");
   std::string_view family = is_listed_by_name ? "" : Incoming::family;
-  if (cmd.protocol == "http" || cmd.protocol == Cmd::as_named) {
+  if (cmd.protocol == "http" || cmd.protocol == "grpc" || cmd.protocol == Cmd::as_named) {
     family = "http";
   }
   for (const std::string_view used : cmd.families) {
-    if (used != family) {
+    if (used != family && (used != "grpc" || cmd.protocol != "grpc")) {
       throw Error(Code::internal,
                   fmt::format(R"(the Cmd "{}" of {} takes or returns a type that is only for {})",
                               cmd.route, cmd.protocol, used));
@@ -194,7 +194,7 @@ void Version::add_cmd(Cmd cmd, Erased callable) {
 }
 
 void Version::add_protocol(std::string_view name, OwnProtocol protocol) {
-  if (name == "http" || name.starts_with("app.") ||
+  if (name == "http" || name == "grpc" || name.starts_with("app.") ||
       !protocols_.emplace(name, std::move(protocol)).second) {
     throw Error(Code::internal, fmt::format("there is a protocol called {} already", name));
   }

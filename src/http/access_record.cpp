@@ -21,17 +21,26 @@ AccessRecord::AccessRecord(const HttpExchange& exchange, const Head* head) {
   }
 }
 
-void AccessRecord::write(int status, std::uint64_t body_size, std::string_view request_id) const {
+void AccessRecord::write(int status, std::optional<int> grpc_status, std::uint64_t body_size,
+                         std::string_view request_id) const {
   constexpr int client_has_left = 499;
   const auto taken = std::chrono::floor<std::chrono::microseconds>(Clock::now() - start_);
-  log::info("request", {{"client", client_},
-                        {"method", method_},
-                        {"path", path_},
-                        {"status", status != 0 ? status : client_has_left},
-                        {"bytes", body_size},
-                        {"microseconds", taken.count()},
-                        {"request_id", request_id},
-                        {"user_agent", user_agent_}});
+  const auto write_with = [&](auto... more) {
+    log::info("request", {{"client", client_},
+                          {"method", method_},
+                          {"path", path_},
+                          {"status", status != 0 ? status : client_has_left},
+                          {"bytes", body_size},
+                          {"microseconds", taken.count()},
+                          {"request_id", request_id},
+                          {"user_agent", user_agent_},
+                          more...});
+  };
+  if (grpc_status) {
+    write_with(log::Field("grpc_status", *grpc_status));
+  } else {
+    write_with();
+  }
 }
 
 }  // namespace gyre::http

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include <gyre/core/time.hpp>
@@ -18,7 +19,8 @@ class AccessRecord {
   AccessRecord(const HttpExchange& exchange, const Head* head);
 
   /// A status of 0 means that the client left before any reply.
-  void write(int status, std::uint64_t body_size, std::string_view request_id) const;
+  void write(int status, std::optional<int> grpc_status, std::uint64_t body_size,
+             std::string_view request_id) const;
 
  private:
   TimePoint start_ = Clock::now();

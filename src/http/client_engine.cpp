@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "http/socket_transfer.hpp"
+#include "http/stream_transfer.hpp"
 #include "reflect/base64.hpp"
 
 namespace gyre::http {
@@ -38,10 +40,9 @@ void turn_into_get(ClientRequest& request) {
   request = {.headers = std::move(request.headers)};
 }
 
-Step<> read_rest(Transfer& transfer, std::string& body) {
-  while (!transfer.has_ended()) {
-    co_await transfer.read_some(body);
-  }
+// What a proxy says of a server that it cannot reach, and a server of itself.
+bool is_out_of_service(int status) {
+  return status >= 502 && status <= 504;
 }
 
 }  // namespace
@@ -52,19 +53,22 @@ ClientEngine::ClientEngine(ClientOptions options) : options_(std::move(options))
     refuse("pool_size, timeout and connect_timeout must be above 0");
   }
   if (!options_.tls.alpn.empty()) {
-    refuse("the client speaks only HTTP/1.1, so leave out tls.alpn");
+    refuse(R"(leave out tls.alpn, and set protocol to "auto", "http1" or "http2")");
   }
   const bool sets_tls = options_.tls.ca || options_.tls.identity || options_.server_name;
   if (options_.url) {
     read_url(options_.url->reveal());
-  } else if (options_.token || options_.server_name) {
-    refuse("token and server_name are for one server, so they need url");
+  } else if (options_.token || options_.server_name || options_.policy) {
+    refuse("token, server_name and policy are for one server, so they need url");
   }
   if (sets_tls && base_ && !base_->is_tls()) {
     refuse(R"(tls is set, so the url has to start with "https")");
   }
   if (sets_tls || (base_ && base_->is_tls())) {
     tls_[options_.tls.identity ? 1 : 0].emplace(options_.tls);
+  }
+  if (options_.policy) {
+    balancer_.emplace(*options_.policy, base_->endpoint());
   }
   gather_headers();
 }
@@ -144,98 +148,151 @@ Errand ClientEngine::prepare(ClientRequest request) const {
   return errand;
 }
 
-std::shared_ptr<Origin> ClientEngine::origin_of(const Location& location, bool is_trusted) {
-  const int shows_identity = is_trusted && options_.tls.identity ? 1 : 0;
-  auto& origins = origins_[shows_identity];
-  if (const auto found = origins.find(location.origin); found != origins.end()) {
-    return found->second;
-  }
-  if (origins.size() >= most_origins) {
-    std::erase_if(origins, [](const auto& entry) { return entry.second.use_count() == 1; });
-  }
+net::ConnectOptions ClientEngine::connecting_for(const Errand& errand) {
+  const Location& location = errand.location;
   net::ConnectOptions connecting{.timeout = options_.connect_timeout};
   if (location.is_tls()) {
-    std::optional<net::TlsClient>& tls = tls_[shows_identity];
+    std::optional<net::TlsClient>& tls = tls_[errand.is_trusted && options_.tls.identity ? 1 : 0];
     if (!tls) {
       net::TlsClientOptions anonymous = options_.tls;
       anonymous.identity.reset();
       tls.emplace(anonymous);
     }
     connecting.tls = tls;
-    connecting.server_name =
-        base_ && base_->origin == location.origin ? options_.server_name : std::nullopt;
+    const bool is_renamed = options_.server_name && base_->origin == location.origin;
+    connecting.server_name = is_renamed ? *options_.server_name : location.host_name();
   }
-  const net::PoolOptions pooling{.max_size = options_.pool_size, .max_idle = options_.max_idle};
-  return origins[location.origin] =
-             std::make_shared<Origin>(location.endpoint(), std::move(connecting), pooling);
+  return connecting;
 }
 
-Step<> ClientEngine::follow(Errand& errand, Transfer& transfer, ClientHead& head) {
-  ClientRequest& request = errand.request;
-  bool is_trusted = true;
+std::shared_ptr<Origin> ClientEngine::origin_of(const Errand& errand) {
+  const Location& location = errand.location;
+  auto& origins = origins_[errand.is_trusted && options_.tls.identity ? 1 : 0];
+  if (const auto found = origins.find(location.origin); found != origins.end()) {
+    return found->second;
+  }
+  if (origins.size() >= most_origins) {
+    std::erase_if(origins, [](const auto& entry) { return entry.second.use_count() == 1; });
+  }
+  return origins[location.origin] =
+             std::make_shared<Origin>(location.endpoint(), connecting_for(errand), options_);
+}
+
+Step<ClientEngine::Fetched> ClientEngine::fetch(std::shared_ptr<Origin> origin,
+                                                const Errand& errand) {
+  Fetched fetched;
+  ClientReply& reply = fetched.reply;
+  try {
+    Http2Pool* http2 = origin->http2 && errand.upgrade.empty() ? &*origin->http2 : nullptr;
+    if (http2 != nullptr && !http2->has_met_http1() && !http2->is_ready()) {
+      co_await http2->prepare();
+    }
+    if (http2 != nullptr && !http2->has_met_http1()) {
+      fetched.transfer = std::make_unique<StreamTransfer>(options_, std::move(origin), errand);
+    } else {
+      fetched.transfer = std::make_unique<SocketTransfer>(options_, std::move(origin), errand);
+    }
+    Transfer& transfer = *fetched.transfer;
+    co_await transfer.begin(errand, reply);
+    if (!errand.is_streamed && reply.status != 101 && !is_followed(errand.request, reply)) {
+      reply.body.reserve(transfer.expected_size());
+      for (transfer.take_body(reply.body); !transfer.has_ended();) {
+        co_await transfer.read_some(reply.body);
+      }
+    }
+    if (is_out_of_service(reply.status)) {
+      fetched.verdict = net::Verdict::failed;
+      fetched.cause = fmt::format("it answers {}", reply.status);
+    }
+  } catch (const Error& error) {
+    fetched.verdict = fetched.transfer ? fetched.transfer->verdict() : net::Verdict::unsent;
+    if (Context::current().is_cancelled() || error.code() == Code::overloaded) {
+      throw;
+    }
+    fetched.cause = error.message();
+    fetched.error = std::current_exception();
+    fetched.transfer.reset();
+  }
+  co_return fetched;
+}
+
+Step<ClientEngine::Fetched> ClientEngine::balance(const Errand& errand) {
+  const ClientRequest& request = errand.request;
+  const net::CallTerms terms{.is_safe = can_be_repeated(request) && errand.upgrade.empty(),
+                             .key = request.key.empty() ? errand.location.target : request.key};
+  return balancer_->call<Fetched>(terms, [this, &errand](const auto& backend) {
+    if (!backend->connections) {
+      backend->connections = Erased(new Origin(backend->address, connecting_for(errand), options_));
+    }
+    return fetch({backend, static_cast<Origin*>(backend->connections.get())}, errand);
+  });
+}
+
+// A source cannot give its pieces twice.
+bool ClientEngine::is_followed(const ClientRequest& request, const ClientHead& head) const {
+  return is_redirect(head.status) && options_.max_redirects > 0 && head.header("location") &&
+         (!request.source || turns_into_get(head.status, request.method));
+}
+
+void ClientEngine::redirect(Errand& errand, Fetched& fetched, unsigned count) const {
+  Transfer& transfer = *fetched.transfer;
+  std::optional<Location> next = errand.location.resolve(*fetched.reply.header("location"));
+  if (count == options_.max_redirects) {
+    transfer.fail(fmt::format("it redirects more than {} times", count));
+  }
+  if (!next || (errand.location.is_tls() && !next->is_tls())) {
+    transfer.fail(next ? "it redirects from https to http"
+                       : "it redirects to something other than a plain http or https URL");
+  }
+  if (turns_into_get(fetched.reply.status, errand.request.method)) {
+    turn_into_get(errand.request);
+  }
+  if (next->origin != errand.location.origin) {
+    errand.is_trusted = false;
+    errand.standing_headers = public_headers_;
+    std::erase_if(errand.request.headers, is_private);
+  }
+  errand.location = std::move(*next);
+  transfer.skip_body();
+}
+
+Step<ClientEngine::Fetched> ClientEngine::follow(Errand& errand) {
   for (unsigned count = 0;; ++count) {
-    co_await transfer.begin(origin_of(errand.location, is_trusted), errand, head);
-    if (!is_redirect(head.status) || options_.max_redirects == 0) {
-      co_return;
+    Fetched fetched = co_await (balancer_ && errand.is_trusted ? balance(errand)
+                                                               : fetch(origin_of(errand), errand));
+    if (fetched.error) {
+      std::rethrow_exception(fetched.error);
     }
-    const std::optional<std::string_view> reference = head.header("location");
-    const bool becomes_get = turns_into_get(head.status, request.method);
-    // A source cannot give its pieces twice.
-    if (!reference || (request.source && !becomes_get)) {
-      co_return;
+    if (!is_followed(errand.request, fetched.reply)) {
+      co_return fetched;
     }
-    std::optional<Location> next = errand.location.resolve(*reference);
-    if (count == options_.max_redirects) {
-      transfer.fail(fmt::format("it redirects more than {} times", count));
-    }
-    if (!next || (errand.location.is_tls() && !next->is_tls())) {
-      transfer.fail(next ? "it redirects from https to http"
-                         : "it redirects to something other than a plain http or https URL");
-    }
-    if (becomes_get) {
-      turn_into_get(request);
-    }
-    if (next->origin != errand.location.origin) {
-      is_trusted = false;
-      errand.standing_headers = public_headers_;
-      std::erase_if(request.headers, is_private);
-    }
-    errand.location = std::move(*next);
-    transfer.skip_body();
+    redirect(errand, fetched, count);
   }
 }
 
 Step<ClientReply> ClientEngine::send(ClientRequest request) {
   Errand errand = prepare(std::move(request));
-  Transfer transfer(options_);
-  ClientReply reply;
-  co_await follow(errand, transfer, reply);
-  reply.body.reserve(transfer.expected_size());
-  if (!transfer.take_body(reply.body)) {
-    co_await read_rest(transfer, reply.body);
-  }
-  co_return reply;
+  co_return (co_await follow(errand)).reply;
 }
 
 Step<Download> ClientEngine::open(ClientRequest request) {
   Errand errand = prepare(std::move(request));
   errand.is_streamed = true;
+  Fetched fetched = co_await follow(errand);
   Download download;
-  download.transfer_ = std::make_unique<Transfer>(options_);
-  co_await follow(errand, *download.transfer_, download);
+  static_cast<ClientHead&>(download) = std::move(fetched.reply);
+  download.transfer_ = std::move(fetched.transfer);
   co_return download;
 }
 
 Step<Upgraded> ClientEngine::upgrade(ClientRequest request, std::string protocol) {
   Errand errand = prepare(std::move(request));
   errand.upgrade = protocol;
-  Transfer transfer(options_);
-  Upgraded upgraded;
-  co_await follow(errand, transfer, upgraded.reply);
+  Fetched fetched = co_await follow(errand);
+  Upgraded upgraded{std::move(fetched.reply)};
   if (upgraded.reply.status == 101) {
-    upgraded.socket = transfer.take_socket();
+    upgraded.socket = static_cast<SocketTransfer&>(*fetched.transfer).take_socket();
   }
-  co_await read_rest(transfer, upgraded.reply.body);
   co_return upgraded;
 }
 

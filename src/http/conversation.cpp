@@ -1,7 +1,5 @@
 #include "http/conversation.hpp"
 
-#include <fmt/core.h>
-
 #include <cerrno>
 
 #include "http/server.hpp"
@@ -15,10 +13,7 @@ constexpr std::size_t body_window = std::size_t{256} * 1024;
 }  // namespace
 
 Conversation::Conversation(Server& server, net::Connection& connection)
-    : Context(connection.loop()),
-      server_(server),
-      connection_(&connection),
-      decoder_(server.limits()) {
+    : HttpExchange(server), connection_(&connection), decoder_(server.limits()) {
   connection.set_protocol(*this);
 }
 
@@ -77,10 +72,6 @@ void Conversation::settle() {
   }
 }
 
-Duration Conversation::time_allowed() const {
-  return route_->cmd.options.timeout.value_or(server_.limits().request_timeout);
-}
-
 bool Conversation::must_close() const {
   return connection_->is_shutting_down() && !connection_->should_move();
 }
@@ -104,9 +95,7 @@ void Conversation::take_head(const Head& head) {
     is_moving_ = true;
     return;
   }
-  if (limits().access_log) [[unlikely]] {
-    extras().access = AccessRecord(*this, &head);
-  }
+  note_access();
   max_body_ = max_body();
   body_ = {};
   body_size_ = 0;
@@ -116,28 +105,17 @@ void Conversation::take_head(const Head& head) {
   manner_ = {head.method == "HEAD", head.is_http_1_0, !head.keeps_alive};
   phase_ = Phase::reading_body;
 
-  if (head.method == "OPTIONS" && answer_preflight()) [[unlikely]] {
-    return;
-  }
-  if (route_ == nullptr || server_.should_shed()) [[unlikely]] {
+  if (head.method == "OPTIONS" && take_preflight_route()) [[unlikely]] {
+    guard({&route_->preflight_guard, 1});
+  } else if (route_ == nullptr || server_.should_shed()) [[unlikely]] {
+    manner_.closes |= !is_body_worth_skipping();
     answer_unrun();
+    finish_request();
   } else if (route_->cmd.guards.empty()) [[likely]] {
     admit();
   } else {
     guard(route_->cmd.guards);
   }
-}
-
-// A preflight carries no credentials, so it meets no other guard of the route that it asks about.
-bool Conversation::answer_preflight() {
-  const std::optional<std::string_view> method = preflight_method();
-  const Route* asked = method ? server_.router().find(*method, head_->path) : nullptr;
-  if (asked == nullptr || asked->preflight_guard == nullptr) {
-    return false;
-  }
-  route_ = asked;
-  guard({&asked->preflight_guard, 1});
-  return true;
 }
 
 void Conversation::guard(std::span<const Cmd* const> guards) {
@@ -228,7 +206,7 @@ Step<std::string_view> Conversation::receive_body() {
   state.body_piece.clear();
   while (state.body_failure_status == 0 && kept_body_.empty() && decoder_.is_inside_body()) {
     if (connection_ != nullptr && !std::exchange(is_body_flowing_, true)) {
-      if (std::exchange(is_continue_owed_, false) && phase_ != Phase::streaming) {
+      if (std::exchange(is_continue_owed_, false) && !state.is_streaming) {
         ResponseEncoder::write_continue(connection_->output());
       }
       connection_->resume_input();
@@ -236,13 +214,7 @@ Step<std::string_view> Conversation::receive_body() {
     }
     co_await wait_for_client();
   }
-  if (state.body_failure_status != 0) {
-    throw Error(state.body_failure_status == 413 ? Code::too_large : Code::invalid_argument,
-                state.body_failure);
-  }
-  renew_deadline();
-  state.body_piece = std::move(kept_body_);
-  co_return state.body_piece.view();
+  co_return take_body_piece(kept_body_);
 }
 
 // For a reply that comes before the body's end. A client that is still waiting for its 100 may or
@@ -255,24 +227,6 @@ bool Conversation::is_body_worth_skipping() const {
   return !is_continue_owed_ && size <= std::min(max_body_, limits().max_body.bytes);
 }
 
-void Conversation::answer_unrun() {
-  manner_.closes |= !is_body_worth_skipping();
-  if (route_ != nullptr) {
-    const Header retry{"Retry-After", "1"};
-    send_problem({.status = 503, .code = name_of(Code::overloaded)}, {&retry, 1});
-  } else if (head_->path == "*") {
-    send({.status = 204}, {});
-  } else if (const Header allow{"Allow", server_.router().methods_for(head_->path)};
-             allow.value.empty()) {
-    send_problem({.status = 404, .detail = "no route has this path"});
-  } else if (head_->method == "OPTIONS") {
-    send({.status = 204, .headers = {&allow, 1}}, {});
-  } else {
-    send_problem({.status = 405, .detail = "this path takes " + allow.value}, {&allow, 1});
-  }
-  finish_request();
-}
-
 // The loop's receive buffer is about to be reused.
 void Conversation::keep_request() {
   if (head_ != &kept_head_) {
@@ -281,7 +235,7 @@ void Conversation::keep_request() {
     kept_head_.move_to(kept_head_bytes_.data());
     head_ = &kept_head_;
   }
-  route_->cmd.version->engage(engagement_);
+  engage();
 }
 
 void Conversation::run_cmd() {
@@ -315,8 +269,8 @@ void Conversation::on_finished() {
   step_ = {};
   if (connection_ == nullptr) {
     phase_ = Phase::closing;
-    if (error && to_error(error).code() == Code::internal) {
-      report(to_error(error));
+    if (error) {
+      report_unheard(error);
     }
   } else {
     if (error) {
@@ -336,23 +290,11 @@ void Conversation::on_finished() {
   settle();
 }
 
+// A body that is cut off is left without its end, so that the client can tell.
 void Conversation::fail_cmd(const std::exception_ptr& exception) {
-  const Error error = to_error(exception);
-  if (phase_ != Phase::streaming && extras_ && extras_->has_replied()) {
-    report(error);
+  if (!answer_failure(exception)) {
     manner_.closes = true;
-  } else if (phase_ != Phase::streaming) {
-    Problem problem = report(error);
-    // No Code stands for a 408.
-    if (extras_ && extras_->body_failure_status != 0 && error.message() == extras_->body_failure) {
-      problem = {.status = extras_->body_failure_status, .detail = error.message()};
-    }
-    send_problem(problem);
-  } else if (framing_ != Framing::no_body || error.code() != Code::cancelled) {
-    // Too late for a status. The body is left without its end, so that the client can tell.
-    report(error);
-    manner_.closes = true;
-    if (framing_ == Framing::until_close) {
+    if (extras_->is_streaming && framing_ == Framing::until_close) {
       connection_->abort(ECONNABORTED);
     }
   }
@@ -397,11 +339,9 @@ void Conversation::hang_up() {
 void Conversation::refuse(int status, std::string_view detail) {
   is_close_agreed_ = false;
   if (is_cmd_running()) {
-    extras_->body_failure_status = status;
-    extras_->body_failure = detail;
+    fail_body(status, detail);
     manner_.closes = true;
     hold_body();
-    waiters_.wake_all();
     return;
   }
   if (phase_ != Phase::skipping_body) {
@@ -415,7 +355,7 @@ void Conversation::refuse(int status, std::string_view detail) {
 }
 
 void Conversation::refuse_large_body() {
-  refuse(413, fmt::format("the body is larger than {} bytes", max_body_));
+  refuse(413, describe_large_body());
 }
 
 // A client that has only ended its side still gets its replies: this comes after them.
@@ -462,10 +402,6 @@ void Conversation::on_closed(net::Connection& /*connection*/, int /*error*/) {
   settle();
 }
 
-const Limits& Conversation::limits() const {
-  return server_.limits();
-}
-
 const net::Connection& Conversation::connection() const {
   if (connection_ == nullptr) {
     throw Error(Code::cancelled, "the client has gone");
@@ -478,79 +414,44 @@ Manner Conversation::manner() {
   return manner_;
 }
 
-void Conversation::send(const ReplyHead& head, std::string_view body) {
-  if (phase_ == Phase::streaming) [[unlikely]] {
-    throw Error(Code::internal, "a Cmd that streams its reply has to return gyre::Step<>");
-  }
-  if (extras_) [[unlikely]] {
-    send_with_extras(head, body);
-  } else if (connection_ != nullptr) {
-    server_.encoder().write_whole(connection_->output(), head, body, manner());
-  }
-}
-
-[[gnu::noinline]] void Conversation::send_with_extras(ReplyHead head, std::string_view body) {
-  if (extras_->has_replied()) {
-    throw Error(Code::internal, "a Cmd that sends a file has to return gyre::Step<>");
-  }
-  manner_.closes = manner_.closes || !is_body_worth_skipping();
-  head = extras_->begin_reply(head, body.size());
-  if (!extras_->packer) {
-    write_whole(head, body);
-  } else if (body.size() <= ReplyPacker::most_on_loop) {
-    write_whole(head, extras_->packer->pack_whole(body));
-  } else {
-    extras_->postponed = {head.status, std::string(head.content_type), {}, std::string(body)};
-  }
-}
-
 void Conversation::write_whole(const ReplyHead& head, std::string_view body) {
+  if (extras_) [[unlikely]] {
+    manner_.closes = manner_.closes || !is_body_worth_skipping();
+  }
   if (connection_ != nullptr) {
-    extras_->reply_size = manner_.is_head ? 0 : body.size();
     server_.encoder().write_whole(connection_->output(), head, body, manner());
   }
-}
-
-Step<> Conversation::send_postponed() {
-  Response reply = *std::exchange(extras_->postponed, std::nullopt);
-  const std::string packed = co_await extras_->packer->pack_off_loop(std::move(reply.body));
-  write_whole({reply.status, reply.content_type, extras_->headers}, packed);
 }
 
 // The same as the base's, but with the constant head folded into the encoder.
 [[gnu::flatten]] void Conversation::reply_text(std::string_view text) {
-  send({.content_type = text_type}, text);
-}
-
-void Conversation::reply_done() {
-  if (phase_ != Phase::streaming) {
-    if (extras_ && extras_->has_replied()) {
-      return;
-    }
-    const bool is_empty_stream = (route_->cmd.needs & needs_reply_stream) != 0;
-    send({.status = is_empty_stream ? 200 : 204}, {});
-  } else if (connection_ != nullptr) {
-    if (extras_->packer) {
-      write_piece(extras_->packer->finish());
-    }
-    ResponseEncoder::write_stream_end(connection_->output(), framing_);
+  if (extras_) [[unlikely]] {
+    send_with_extras({.content_type = text_type}, text);
+  } else {
+    write_whole({.content_type = text_type}, text);
   }
 }
 
-void Conversation::begin_streaming() {
-  if (extras().has_replied()) {
-    throw Error(Code::internal, "ReplyStream::start comes once, before the first write");
+bool Conversation::write_stream_head(const ReplyHead& head, std::optional<std::uint64_t> size) {
+  if (connection_ == nullptr) {
+    return false;
   }
-  phase_ = Phase::streaming;
+  const ResponseEncoder& encoder = server_.encoder();
+  framing_ = size ? encoder.write_sized_head(connection_->output(), head, *size, manner())
+                  : encoder.write_stream_head(connection_->output(), head, manner());
+  manner_.closes |= framing_ == Framing::until_close;
+  return framing_ != Framing::no_body;
 }
 
-void Conversation::start_stream(const ReplyHead& head, std::string_view first_piece) {
-  begin_streaming();
-  const ReplyHead whole_head = extras().begin_reply(head, Extras::unknown_size);
+void Conversation::write_piece(std::string_view bytes) {
   if (connection_ != nullptr) {
-    framing_ = server_.encoder().write_stream_head(connection_->output(), whole_head, manner());
-    write_piece(extras_->packer ? extras_->packer->pack_piece(first_piece) : first_piece);
-    manner_.closes |= framing_ == Framing::until_close;
+    ResponseEncoder::write_piece(connection_->output(), framing_, bytes);
+  }
+}
+
+void Conversation::write_stream_end() {
+  if (connection_ != nullptr) {
+    ResponseEncoder::write_stream_end(connection_->output(), framing_);
   }
 }
 
@@ -563,63 +464,10 @@ void Conversation::hand_over(const ReplyHead& head, std::unique_ptr<Heir> heir) 
   }
 }
 
-void Conversation::start_sized_stream(const ReplyHead& head, std::uint64_t size) {
-  begin_streaming();
-  extras().packer.reset();
-  const ReplyHead whole_head = extras_->begin_reply(head, size);
-  if (connection_ != nullptr) {
-    framing_ =
-        server_.encoder().write_sized_head(connection_->output(), whole_head, size, manner());
-  }
-}
-
-void Conversation::write_piece(std::string_view bytes) {
-  if (connection_ != nullptr && framing_ != Framing::no_body) {
-    extras_->reply_size += bytes.size();
-    ResponseEncoder::write_piece(connection_->output(), framing_, bytes);
-  }
-}
-
-Step<> Conversation::write_stream(std::string_view bytes) {
-  if (phase_ != Phase::streaming) {
-    start_stream({.content_type = text_type}, {});
-  }
-  if (framing_ == Framing::no_body) {
-    cancel(Code::cancelled);
-  } else {
-    write_piece(extras_->packer ? extras_->packer->pack_piece(bytes) : bytes);
-  }
-  return wait_until_drained();
-}
-
 std::size_t Conversation::splice_stream(int file, std::uint64_t offset, std::size_t count) {
   const std::size_t sent = connection_->send_file(file, offset, count);
   extras_->reply_size += sent;
   return sent;
-}
-
-Step<> Conversation::wait_until_drained() {
-  while (connection_ != nullptr && connection_->is_congested()) {
-    co_await wait_for_client();
-  }
-  renew_deadline();
-  // Compressing costs far more than the loop expects of a Step that does not wait.
-  if (extras_->packer) {
-    co_await yield();
-  }
-}
-
-// While the client is behind, it is the connection that times it, by its progress.
-Step<> Conversation::wait_for_client() {
-  set_deadline(never);
-  WaitQueue::Place place(waiters_);
-  try {
-    co_await place;
-  } catch (const Error&) {
-    renew_deadline();
-    throw;
-  }
-  renew_deadline();
 }
 
 }  // namespace gyre::http

@@ -8,7 +8,7 @@ namespace gyre::http {
 
 Extras::~Extras() {
   if (access) {
-    access->write(status, reply_size, request_id);
+    access->write(status, grpc_status, reply_size, request_id);
   }
 }
 

@@ -38,6 +38,10 @@ struct Extras : pool::Allocated {
   /// Whether the route's Cors names the request's origin.
   bool is_origin_allowed = false;
   int status = 0;
+  bool is_streaming = false;
+  /// Of a streamed reply. One to HEAD has none.
+  bool has_body = false;
+  std::optional<int> grpc_status;
 
   /// The piece of a streamed body that the Cmd is looking at.
   Buffer body_piece;

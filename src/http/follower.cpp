@@ -66,53 +66,115 @@ void write_delivery(Buffer& out, const Delivery& delivery) {
   }
 }
 
-struct NewFollower final : Heir {
-  void inherit(Server& /*server*/, net::Connection& connection) override {
-    connection.set_protocol(
-        *new Follower(*runtime, connection, std::move(wishes), std::move(user)));
+// A comment keeps proxies from closing it, and shows whether the client is still there.
+constexpr std::string_view comment = ":\n";
+
+class ConnectionFollower final : public Follower, public net::Protocol {
+ public:
+  ConnectionFollower(net::Connection& connection, Wishes wishes)
+      : Follower(connection.loop(), std::move(wishes)), connection_(connection) {
+    connection.set_timeout(keep_alive_period);
+    if (connection.is_shutting_down()) {
+      connection.close();
+    }
   }
 
-  Runtime* runtime = nullptr;
-  std::vector<Follower::Wish> wishes;
-  std::optional<std::string> user;
+ private:
+  bool is_open() const override { return connection_.is_open(); }
+  Buffer& output() override { return connection_.output(); }
+  std::size_t unsent() const override { return connection_.unsent(); }
+  void close() override { connection_.close(); }
+
+  std::size_t on_input(net::Connection& /*connection*/, std::span<char> bytes) override {
+    return bytes.size();
+  }
+  void on_timeout(net::Connection& connection) override {
+    connection.output().append(comment);
+    connection.set_timeout(keep_alive_period);
+  }
+  void on_closed(net::Connection& /*connection*/, int /*error*/) override { delete this; }
+
+  net::Connection& connection_;
+};
+
+class StreamFollower final : public Follower, public Http2Stream::Observer, private Timer {
+ public:
+  StreamFollower(Loop& loop, Http2Stream::Handle stream, Wishes wishes)
+      : Follower(loop, std::move(wishes)), loop_(loop), stream_(std::move(stream)) {
+    stream_->observe(*this);
+    loop.set_timer(*this, keep_alive_period);
+  }
+
+  void on_news() override {
+    if (stream_->is_closed()) {
+      delete this;
+    } else if (stream_->connection()->is_shutting_down()) {
+      close();
+    }
+  }
+
+ private:
+  bool is_open() const override { return !stream_->has_output_ended(); }
+  Buffer& output() override { return stream_->output(); }
+  std::size_t unsent() const override { return stream_->unsent(); }
+  void close() override { stream_->end_output(); }
+
+  void on_timer() override {
+    if (is_open()) {
+      output().append(comment);
+      loop_.set_timer(*this, keep_alive_period);
+    }
+  }
+
+  Loop& loop_;
+  Http2Stream::Handle stream_;
+};
+
+struct NewFollower final : Heir {
+  void inherit(Server& /*server*/, net::Connection& connection) override {
+    connection.set_protocol(*new ConnectionFollower(connection, std::move(wishes)));
+  }
+
+  void inherit_stream(Http2Stream::Handle stream) override {
+    Loop& loop = stream->connection()->loop();
+    (new StreamFollower(loop, std::move(stream), std::move(wishes)))->on_news();
+  }
+
+  Follower::Wishes wishes;
 };
 
 }  // namespace
 
-Follower::Follower(Runtime& runtime, net::Connection& connection, std::vector<Wish> wishes,
-                   std::optional<std::string> user)
-    : connection_(connection), subscribing_(connection.loop()) {
-  connection.set_timeout(keep_alive_period);
-  for (const Wish& wish : wishes) {
+Follower::Follower(Loop& loop, Wishes wishes) : subscribing_(loop) {
+  for (const Wish& wish : wishes.keys) {
     listeners_.emplace_back(*this).cursor = wish.since.value_or("");
   }
-  subscribing_.adopt(subscribe(runtime, std::move(wishes), std::move(user)));
-  if (connection.is_shutting_down()) {
-    connection.close();
-  }
+  subscribing_.adopt(subscribe(std::move(wishes)));
 }
 
 // The first id tells the client where it stands, so it misses nothing even if it is cut off at
 // once.
-Step<> Follower::subscribe(Runtime& runtime, std::vector<Wish> wishes,
-                           std::optional<std::string> user) {
+Step<> Follower::subscribe(Wishes wishes) {
   try {
-    for (std::size_t index = 0; index < wishes.size(); ++index) {
-      Wish& wish = wishes[index];
+    for (std::size_t index = 0; index < wishes.keys.size(); ++index) {
+      Wish& wish = wishes.keys[index];
       Listener& listener = listeners_[index];
-      listener.cursor =
-          (co_await listener.subscribe(runtime, wish.plan, wish.key, wish.since, user)).cursor;
+      listener.cursor = (co_await listener.subscribe(*wishes.runtime, wish.plan, wish.key,
+                                                     wish.since, wishes.user))
+                            .cursor;
     }
-    write_id();
-    connection_.output().push_back('\n');
+    if (is_open()) {
+      write_id();
+      output().push_back('\n');
+    }
   } catch (const Error& error) {
     log::warning("closing an event stream", {{"error", error.message()}});
-    connection_.close();
+    close();
   }
 }
 
 void Follower::write_id() {
-  Buffer& out = connection_.output();
+  Buffer& out = output();
   for (const Listener& listener : listeners_) {
     out.append(&listener == &listeners_.front() ? "id: " : ",");
     out.append(listener.cursor);
@@ -121,12 +183,12 @@ void Follower::write_id() {
 }
 
 void Follower::deliver(Listener& listener, const Delivery& delivery) {
-  if (!connection_.is_open()) {
+  if (!is_open()) {
     return;
   }
-  if (connection_.unsent() >= most_unsent) {
-    write_event(connection_.output(), "dropped", "too slow: the backlog is full");
-    connection_.close();
+  if (unsent() >= most_unsent) {
+    write_event(output(), "dropped", "too slow: the backlog is full");
+    close();
     return;
   }
   if (delivery.kind <= Delivery::Kind::gap) {
@@ -137,13 +199,7 @@ void Follower::deliver(Listener& listener, const Delivery& delivery) {
   if (event.empty()) {
     write_delivery(event, delivery);
   }
-  connection_.output().append(event.view());
-}
-
-// A comment keeps proxies from closing it, and shows whether the client is still there.
-void Follower::on_timeout(net::Connection& connection) {
-  connection.output().append(":\n");
-  connection.set_timeout(keep_alive_period);
+  output().append(event.view());
 }
 
 void Events::send_to(Exchange& erased) const {
@@ -152,8 +208,8 @@ void Events::send_to(Exchange& erased) const {
     throw Error(Code::invalid_argument, "an event stream follows from 1 to 64 keys");
   }
   auto heir = std::make_unique<NewFollower>();
-  heir->runtime = &keys.front().topic().version.runtime();
-  heir->user = user;
+  heir->wishes.runtime = &keys.front().topic().version.runtime();
+  heir->wishes.user = user;
   std::string_view ids =
       exchange.header("last-event-id").value_or(since ? std::string_view(*since) : "");
   const bool is_from_oldest = ids == "0";
@@ -166,7 +222,7 @@ void Events::send_to(Exchange& erased) const {
     if (!id.empty() && id != "0" && !Cursor::parse(id)) {
       throw Error(Code::invalid_argument, "the last event's id is not one of this stream's");
     }
-    heir->wishes.push_back(
+    heir->wishes.keys.push_back(
         {key.topic().plan, key.key(), id.empty() ? std::nullopt : std::optional<std::string>(id)});
   }
   exchange.hand_over({.content_type = stream_type, .headers = stream_headers()}, std::move(heir));

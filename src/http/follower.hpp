@@ -1,15 +1,16 @@
-// A connection that is sent Topics' messages as server-sent events. It ends with its connection.
+// A client that is sent Topics' messages as server-sent events. It ends when the client goes.
 #pragma once
 
 #include <deque>
 
-#include <gyre/net/connection.hpp>
+#include <gyre/core/loop.hpp>
 
 #include "app/subscriber.hpp"
+#include "http/http2_stream.hpp"
 
 namespace gyre::http {
 
-class Follower final : public net::Protocol {
+class Follower {
  public:
   struct Wish {
     TopicPlan plan;
@@ -17,8 +18,22 @@ class Follower final : public net::Protocol {
     std::optional<std::string> since;
   };
 
-  Follower(Runtime& runtime, net::Connection& connection, std::vector<Wish> wishes,
-           std::optional<std::string> user);
+  struct Wishes {
+    Runtime* runtime = nullptr;
+    std::vector<Wish> keys;
+    std::optional<std::string> user;
+  };
+
+  virtual ~Follower() = default;
+
+ protected:
+  Follower(Loop& loop, Wishes wishes);
+
+  virtual bool is_open() const = 0;
+  virtual Buffer& output() = 0;
+  virtual std::size_t unsent() const = 0;
+  /// Sends what was written, and ends the reply. It does not destroy the follower at once.
+  virtual void close() = 0;
 
  private:
   class Listener final : public Subscriber {
@@ -30,22 +45,17 @@ class Follower final : public net::Protocol {
 
    private:
     void on_delivery(const Delivery& delivery) override { follower_.deliver(*this, delivery); }
-    bool is_congested() const override { return follower_.connection_.is_congested(); }
+    bool is_congested() const override {
+      return follower_.unsent() >= Stream::congestion_threshold;
+    }
 
     Follower& follower_;
   };
 
-  Step<> subscribe(Runtime& runtime, std::vector<Wish> wishes, std::optional<std::string> user);
+  Step<> subscribe(Wishes wishes);
   void deliver(Listener& listener, const Delivery& delivery);
   void write_id();
 
-  std::size_t on_input(net::Connection& /*connection*/, std::span<char> bytes) override {
-    return bytes.size();
-  }
-  void on_timeout(net::Connection& connection) override;
-  void on_closed(net::Connection& /*connection*/, int /*error*/) override { delete this; }
-
-  net::Connection& connection_;
   std::deque<Listener> listeners_;
   Scope subscribing_;
 };

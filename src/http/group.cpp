@@ -69,6 +69,12 @@ Cmd Group::place(std::string_view route, const CmdOptions& options) const {
           .guards = state_->guards};
 }
 
+Cmd Group::place_rpc(std::string_view path, const CmdOptions& options) const {
+  state_->has_members = true;
+  return {
+      .protocol = "grpc", .route = std::string(path), .options = options, .guards = state_->guards};
+}
+
 void detail::keep_guarded(Exchange& exchange, const std::string_view* type, Erased value) {
   HttpExchange::of(exchange).extras().guarded.emplace_back(type, std::move(value));
 }

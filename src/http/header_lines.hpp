@@ -1,11 +1,22 @@
-// Looks into header lines that are known to be well formed, each ending in CRLF.
+// Writes and reads header lines that are known to be well formed, each ending in CRLF.
 #pragma once
 
+#include <gyre/core/buffer.hpp>
 #include <gyre/http/request.hpp>
 
 #include "http/syntax.hpp"
 
 namespace gyre::http {
+
+inline void append_header(Buffer& lines, std::string_view name, std::string_view value) {
+  char* out = std::ranges::copy(name, lines.prepare(name.size() + value.size() + 4)).out;
+  *out++ = ':';
+  *out++ = ' ';
+  out = std::ranges::copy(value, out).out;
+  *out++ = '\r';
+  *out++ = '\n';
+  lines.commit(out);
+}
 
 inline HeaderView take_header(std::string_view& lines) {
   std::string_view line = take_until(lines, '\n');

@@ -1,11 +1,12 @@
 #include "http/http_exchange.hpp"
 
-#include <gyre/core/context.hpp>
+#include <fmt/core.h>
 
 #include "app/binding.hpp"
 #include "http/form.hpp"
 #include "http/forwarded.hpp"
 #include "http/header_lines.hpp"
+#include "http/server.hpp"
 #include "net/percent.hpp"
 
 namespace gyre::http {
@@ -19,6 +20,22 @@ bool is_json(std::string_view type) {
 }
 
 }  // namespace
+
+HttpExchange::HttpExchange(Server& server) : Context(server.loop()), server_(server) {}
+
+const Limits& HttpExchange::limits() const {
+  return server_.limits();
+}
+
+void HttpExchange::renew_deadline() {
+  set_deadline(later(loop().now(), route_->cmd.options.timeout.value_or(limits().request_timeout)));
+}
+
+void HttpExchange::note_access() {
+  if (limits().access_log) [[unlikely]] {
+    extras().access = AccessRecord(*this, head_);
+  }
+}
 
 std::optional<std::string_view> HttpExchange::header(std::string_view name) const {
   return find_header(head_->fields, name);
@@ -70,6 +87,17 @@ std::optional<std::string_view> HttpExchange::preflight_method() const {
   return method && is_token(*method) ? method : std::nullopt;
 }
 
+// A preflight carries no credentials, so it meets no other guard of the route that it asks about.
+bool HttpExchange::take_preflight_route() {
+  const std::optional<std::string_view> method = preflight_method();
+  const Route* asked = method ? server_.router().find(*method, head_->path) : nullptr;
+  if (asked == nullptr || asked->preflight_guard == nullptr) {
+    return false;
+  }
+  route_ = asked;
+  return true;
+}
+
 net::Address HttpExchange::client() const {
   const net::Address peer = connection().peer_address();
   const auto& proxies = limits().trusted_proxies;
@@ -107,6 +135,26 @@ Step<> HttpExchange::run_guards(std::span<const Cmd* const> guards) {
 std::uint64_t HttpExchange::max_body() const {
   const std::uint64_t usual = limits().max_body.bytes;
   return route_ != nullptr ? route_->cmd.options.max_body.value_or(usual) : usual;
+}
+
+std::string HttpExchange::describe_large_body() const {
+  return fmt::format("the body is larger than {} bytes", max_body());
+}
+
+void HttpExchange::fail_body(int status, std::string_view detail) {
+  extras().body_failure_status = status;
+  extras_->body_failure = detail;
+  waiters_.wake_all();
+}
+
+std::string_view HttpExchange::take_body_piece(Buffer& piece) {
+  if (extras_->body_failure_status != 0) {
+    throw Error(extras_->body_failure_status == 413 ? Code::too_large : Code::invalid_argument,
+                extras_->body_failure);
+  }
+  renew_deadline();
+  extras_->body_piece = std::move(piece);
+  return extras_->body_piece.view();
 }
 
 BodyInflater* HttpExchange::inflater() {

@@ -28,6 +28,14 @@ struct Limits {
   /// Whether each request is logged.
   bool access_log = false;
 
+  /// At once, on one HTTP/2 connection.
+  unsigned max_streams = 256;
+  /// By one HTTP/2 client. Five seconds' worth may come at once.
+  unsigned max_resets_per_second = 2000;
+  /// An HTTP/2 client that has streams open and is silent for this long has to answer a ping.
+  Duration ping_after = std::chrono::seconds(60);
+  Duration ping_timeout = std::chrono::seconds(20);
+
   static constexpr std::size_t body_step = 4096;
   static constexpr unsigned max_header_count = 256;
 };

@@ -63,6 +63,10 @@ std::optional<Location> Location::from(const net::Url& url) {
                   url.query)};
 }
 
+std::string Location::host_name() const {
+  return std::string(net::HostAndPort::parse(endpoint())->host);
+}
+
 std::string Location::endpoint() const {
   return net::Url{.hosts = std::string(host())}.endpoints(is_tls() ? 443 : 80).front();
 }

@@ -21,6 +21,8 @@ struct Location {
   std::string_view host() const { return std::string_view(origin).substr(origin.find('/') + 2); }
   /// "host:port".
   std::string endpoint() const;
+  /// With no port or brackets.
+  std::string host_name() const;
 
   /// Such as "https://example.com:8443": in lower case, and without a port that is the default.
   std::string origin;

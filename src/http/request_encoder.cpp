@@ -4,29 +4,21 @@
 
 #include <gyre/core/error.hpp>
 
-namespace gyre::http {
-namespace {
+#include "http/header_lines.hpp"
 
-void write_header(Buffer& out, std::string_view name, std::string_view value) {
-  out.append(name);
-  out.append(": ");
-  out.append(value);
-  out.append("\r\n");
-}
+namespace gyre::http {
 
 // RFC 9110 8.6: a method that expects content says so even if there is none.
-void write_framing(Buffer& out, const ClientRequest& request) {
+std::optional<std::uint64_t> announced_size(const ClientRequest& request) {
   const std::string_view method = request.method;
-  if (request.source && !request.source_size) {
-    write_header(out, "Transfer-Encoding", "chunked");
-  } else if (request.source || !request.body.empty() || method == "POST" || method == "PUT" ||
-             method == "PATCH") {
-    write_header(out, "Content-Length",
-                 std::to_string(request.source ? *request.source_size : request.body.size()));
+  if (request.source) {
+    return request.source_size;
   }
+  if (!request.body.empty() || method == "POST" || method == "PUT" || method == "PATCH") {
+    return request.body.size();
+  }
+  return std::nullopt;
 }
-
-}  // namespace
 
 bool has_header(std::span<const Header> headers, std::string_view name) {
   return std::ranges::any_of(
@@ -79,24 +71,18 @@ void write_request_head(Buffer& out, const Errand& errand) {
   out.append(errand.location.target);
   out.append(" HTTP/1.1\r\n");
   if (!has_header(request.headers, "host") && !has_header(errand.standing_headers, "host")) {
-    write_header(out, "Host", errand.location.host());
+    append_header(out, "Host", errand.location.host());
   }
-  for (const auto& [name, value] : errand.standing_headers) {
-    if (!has_header(request.headers, name)) {
-      write_header(out, name, value);
-    }
-  }
-  for (const auto& [name, value] : request.headers) {
-    write_header(out, name, value);
-  }
-  if (!request.content_type.empty()) {
-    write_header(out, "Content-Type", request.content_type);
-  }
+  for_each_header(errand, [&](auto name, auto value) { append_header(out, name, value); });
   if (!errand.upgrade.empty()) {
-    write_header(out, "Connection", "Upgrade");
-    write_header(out, "Upgrade", errand.upgrade);
+    append_header(out, "Connection", "Upgrade");
+    append_header(out, "Upgrade", errand.upgrade);
   }
-  write_framing(out, request);
+  if (const std::optional<std::uint64_t> size = announced_size(request)) {
+    append_header(out, "Content-Length", std::to_string(*size));
+  } else if (request.source) {
+    append_header(out, "Transfer-Encoding", "chunked");
+  }
   out.append("\r\n");
 }
 

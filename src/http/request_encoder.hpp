@@ -20,14 +20,35 @@ struct Errand {
   std::string_view upgrade = {};
   /// Whether the reply is read piece by piece, and so may have any size.
   bool is_streamed = false;
+  /// Until a redirect leads to another origin.
+  bool is_trusted = true;
 };
 
 /// Both throw if the user's text would corrupt the framing, or forge a header.
 void check_request_headers(std::span<const Header> headers);
 void check_request(const Errand& errand);
 
+/// Its Content-Length, if it has one.
+std::optional<std::uint64_t> announced_size(const ClientRequest& request);
 void write_request_head(Buffer& out, const Errand& errand);
 
 bool has_header(std::span<const Header> headers, std::string_view name);
+
+/// Calls `visit(name, value)` for those that do not depend on the version of HTTP.
+template <class Visit>
+void for_each_header(const Errand& errand, Visit visit) {
+  const ClientRequest& request = errand.request;
+  for (const auto& [name, value] : errand.standing_headers) {
+    if (!has_header(request.headers, name)) {
+      visit(std::string_view(name), std::string_view(value));
+    }
+  }
+  for (const auto& [name, value] : request.headers) {
+    visit(std::string_view(name), std::string_view(value));
+  }
+  if (!request.content_type.empty()) {
+    visit(std::string_view("Content-Type"), std::string_view(request.content_type));
+  }
+}
 
 }  // namespace gyre::http

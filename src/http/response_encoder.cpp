@@ -26,11 +26,6 @@ char* put_length(char* out, std::uint64_t length) {
   return put(std::to_chars(out, out + longest_number, length).ptr, "\r\n");
 }
 
-// RFC 9110 6.4.1 and 8.6.
-bool forbids_body(int status) {
-  return status == 204 || status == 304;
-}
-
 bool is_field_value(std::string_view value) {
   return std::ranges::none_of(value, is_control);
 }

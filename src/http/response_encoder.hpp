@@ -15,6 +15,11 @@ inline constexpr std::string_view json_type = "application/json";
 
 std::string_view reason_phrase(int status);
 
+/// RFC 9110 6.4.1 and 8.6.
+constexpr bool forbids_body(int status) {
+  return status == 204 || status == 304;
+}
+
 /// Throws if the user's response would corrupt the framing, or forge a header.
 void check_response(const Response& response);
 void check_header(std::string_view name, std::string_view value);
@@ -40,6 +45,7 @@ class ResponseEncoder {
   ResponseEncoder() { set_date(0); }
 
   void set_date(std::time_t time);
+  std::string_view date() const { return {date_line_.begin() + 6, date_line_.end() - 2}; }
 
   void write_whole(Buffer& out, const ReplyHead& head, std::string_view body, Manner manner) const;
 

@@ -2,6 +2,8 @@
 
 #include "app/version.hpp"
 #include "http/conversation.hpp"
+#include "http/http2_service.hpp"
+#include "http/stream_exchange.hpp"
 
 namespace gyre::http {
 namespace {
@@ -9,11 +11,26 @@ namespace {
 // A client that has only just connected has its request on the way, and would not send it again.
 constexpr Duration grace_for_first_request{500};
 
+// Nothing if it is too soon to tell. Over TLS, only ALPN may choose it (RFC 9113 3.2, 3.3).
+std::optional<bool> speaks_http2(const net::Connection& connection, std::string_view input) {
+  constexpr std::string_view preface = "PRI ";
+  if (const std::optional<net::TlsInfo> tls = net::tls_info_of(connection)) {
+    return tls->alpn == "h2";
+  }
+  if (input.size() < preface.size() && preface.starts_with(input)) {
+    return std::nullopt;
+  }
+  return input.starts_with(preface);
+}
+
 }  // namespace
 
 Server::~Server() {
   while (Conversation* conversation = conversations_.pop_front()) {
     delete conversation;
+  }
+  while (StreamExchange* exchange = exchanges_.pop_front()) {
+    delete exchange;
   }
 }
 
@@ -72,9 +89,24 @@ void Server::on_timeout(net::Connection& connection) {
 }
 
 std::size_t Server::on_input(net::Connection& connection, std::span<char> bytes) {
+  if (!connection.has_been_served()) [[unlikely]] {
+    const std::optional<bool> is_http2 = speaks_http2(connection, {bytes.data(), bytes.size()});
+    if (is_http2 != false) {
+      return is_http2 ? (new Http2Service(*this, connection))->on_input(connection, bytes) : 0;
+    }
+  }
   auto* conversation = new Conversation(*this, connection);
   conversations_.push_back(*conversation);
   return conversation->on_input(connection, bytes);
+}
+
+void Server::serve(Http2Stream::Handle stream) {
+  StreamExchange* exchange = claim_stream ? claim_stream(stream) : nullptr;
+  if (exchange == nullptr) {
+    exchange = new StreamExchange(*this, std::move(stream));
+  }
+  exchanges_.push_back(*exchange);
+  exchange->begin();
 }
 
 void Server::renew_date() {

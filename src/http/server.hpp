@@ -1,10 +1,11 @@
-// Serves Cmds over HTTP/1.1. It is itself the protocol of every connection that is at rest, and
-// lends one a Conversation when input comes.
+// Serves Cmds over HTTP. It is itself the protocol of every HTTP/1.1 connection that is at rest,
+// and lends one a Conversation when input comes.
 #pragma once
 
 #include <gyre/core/loop.hpp>
 
 #include "app/binding.hpp"
+#include "http/http2_stream.hpp"
 #include "http/limits.hpp"
 #include "http/response_encoder.hpp"
 #include "http/router.hpp"
@@ -14,6 +15,7 @@
 namespace gyre::http {
 
 class Conversation;
+class StreamExchange;
 
 class Server final : public Binding, public net::Protocol {
  public:
@@ -28,9 +30,16 @@ class Server final : public Binding, public net::Protocol {
   Erased prepare(Version& version) override;
   void commit(Version& version, void* prepared) override;
   void attach(net::Connection& connection, const Terms& terms) override;
-  bool is_quiet() const override { return conversations_.empty() && sockets_.is_quiet(); }
+  bool is_quiet() const override {
+    return conversations_.empty() && exchanges_.empty() && sockets_.is_quiet();
+  }
 
-  // For Conversation.
+  /// For a protocol on top of HTTP/2: gives an exchange that has the stream, or else null.
+  std::function<StreamExchange*(Http2Stream::Handle&)> claim_stream;
+
+  // For the connections.
+  Loop& loop() const { return loop_; }
+  void serve(Http2Stream::Handle stream);
   const Limits& limits() const { return limits_; }
   const Router& router() const { return *router_; }
   const Version& version() const { return *version_; }
@@ -66,6 +75,7 @@ class Server final : public Binding, public net::Protocol {
   ResponseEncoder encoder_;
   TimePoint date_expiry_;
   List<Conversation> conversations_;
+  List<StreamExchange> exchanges_;
   SocketServer sockets_{loop_};
 };
 

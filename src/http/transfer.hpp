@@ -1,76 +1,78 @@
-// One request and its reply, on a connection that is borrowed from an Origin. The connection goes
-// back the moment that both are whole. Otherwise it is closed.
+// One request and its reply, in any version of HTTP: inflating the body, its limits, and failures.
 #pragma once
 
 #include <gyre/http/client_options.hpp>
 
 #include "http/origin.hpp"
-#include "http/reply_decoder.hpp"
 #include "http/request_encoder.hpp"
+#include "net/backends.hpp"
 #include "net/inflater.hpp"
 
 namespace gyre::http {
 
-class Transfer {
+// RFC 9110 9.2.1 and 9.2.2.
+bool is_safe(std::string_view method);
+bool can_be_repeated(const ClientRequest& request);
+
+class Transfer : public pool::Allocated {
  public:
-  /// `options` outlives it.
-  explicit Transfer(const ClientOptions& options) : options_(options) {}
   Transfer(const Transfer&) = delete;
-  ~Transfer() { give_back(); }
+  virtual ~Transfer() = default;
 
-  /// Sends the request, and reads the reply's head. It drops any earlier reply.
-  Step<> begin(std::shared_ptr<Origin> origin, const Errand& errand, ClientHead& head);
-
+  /// Sends the request, and reads the reply's head.
+  virtual Step<> begin(const Errand& errand, ClientHead& head) = 0;
   /// Appends what has arrived of the body, without waiting. Gives whether the body has ended.
   bool take_body(std::string& out);
   /// Appends at least a byte, unless the body has ended.
   Step<> read_some(std::string& out);
   /// Keeps the connection for another request, if all of the body has arrived.
   void skip_body();
+
   bool has_ended() const { return stage_ == Stage::ended; }
   /// The room to make for the whole body, if its size is known.
   std::size_t expected_size() const { return expected_size_; }
+  /// What the error that it has thrown says about the server.
+  net::Verdict verdict() const { return verdict_; }
 
-  /// After a 101: the connection, with whatever followed the head still unread.
-  net::Socket take_socket();
+  /// For a reply that is at fault, and would be again.
+  [[noreturn]] void fail(std::string_view problem);
 
-  [[noreturn]] void fail(std::string_view problem) const;
-
- private:
+ protected:
   /// While `inflating`, all of the body has arrived, and some has yet to be unpacked.
   enum class Stage { head, body, inflating, ended };
 
-  net::Socket& socket() const { return *static_cast<net::Socket*>(lease_->connection.get()); }
-  Step<> connect();
-  Step<> upload(const ClientRequest& request, ClientHead& head);
-  bool take_head(ClientHead& head);
-  void prepare_for_body(const StatusHead& head, bool is_last);
-  void choose_inflater(std::string_view coding);
-  const ReplyPart* decode(std::string_view& input);
-  std::size_t take_wire(std::string& out);
-  void inflate(std::string& out);
-  void end_wire();
-  Step<bool> await_input();
-  void note_loss(const Error& error);
-  void give_back();
+  /// `options` outlives it.
+  Transfer(const ClientOptions& options, std::shared_ptr<Origin> origin, const Errand& errand);
+
+  /// Appends what has arrived of the body as it was sent, and gives its size.
+  virtual std::size_t take_wire(std::string& out) = 0;
+  /// Returns when there may be more for `take_wire`.
+  virtual Step<> await_body() = 0;
+
+  /// `fields` are header lines.
+  void accept_head(const Errand& errand, ClientHead& head, std::string_view fields, bool is_last);
+  void end_body() { stage_ = inflater_ ? Stage::inflating : Stage::ended; }
+  /// Counts a piece of the request's source. Throws if that breaks its `source_size`.
+  void count_piece(const ClientRequest& request, std::size_t size);
+  /// For a failure that another attempt might not meet.
+  [[noreturn]] void lose(std::string_view problem) const;
+  [[noreturn]] void give_up_waiting() const;
 
   const ClientOptions& options_;
   std::shared_ptr<Origin> origin_;
-  std::optional<net::AnyPool::Lease> lease_;
-  std::optional<ReplyDecoder> decoder_;
-  /// Null outside `begin`.
-  const Errand* errand_ = nullptr;
+  Stage stage_ = Stage::head;
+  net::Verdict verdict_ = net::Verdict::unsent;
+  std::size_t expected_size_ = 0;
+
+ private:
+  void choose_inflater(std::string_view coding);
+  void inflate(std::string& out);
+
   /// The method and the URL, for messages.
   std::string label_;
-  Stage stage_ = Stage::ended;
-  bool is_safe_ = false;
-  bool is_streamed_ = false;
-  bool has_heard_ = false;
-  bool can_be_reused_ = false;
-  /// Why the connection failed, if it did more than close.
-  std::string loss_;
-
-  std::size_t expected_size_ = 0;
+  bool is_safe_;
+  bool is_streamed_;
+  std::uint64_t source_size_ = 0;
   std::uint64_t wire_size_ = 0;
   std::uint64_t plain_size_ = 0;
   std::unique_ptr<net::Inflater> inflater_;

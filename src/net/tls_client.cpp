@@ -44,7 +44,8 @@ struct TlsClient::State {
   std::map<std::string, Owned<SSL_SESSION>> sessions;
 };
 
-TlsClient::TlsClient(const TlsClientOptions& options) : state_(std::make_shared<State>()) {
+TlsClient::TlsClient(const TlsClientOptions& options)
+    : state_(std::make_shared<State>()), protocols_(openssl::encode_protocols(options.alpn)) {
   using openssl::read_pem_file;
   SSL_CTX* context = state_->context.get();
   if (options.ca) {
@@ -59,11 +60,14 @@ TlsClient::TlsClient(const TlsClientOptions& options) : state_(std::make_shared<
     state_->identity.emplace(context, read_pem_file(paths->cert), paths->cert,
                              read_pem_file(paths->key), paths->key);
   }
-  const std::string protocols = openssl::encode_protocols(options.alpn);
-  SSL_CTX_set_alpn_protos(context, openssl::bytes_of(protocols),
-                          static_cast<unsigned>(protocols.size()));
   SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_CLIENT | SSL_SESS_CACHE_NO_INTERNAL_STORE);
   SSL_CTX_sess_set_new_cb(context, State::keep_session);
+}
+
+TlsClient TlsClient::offering(const std::vector<std::string>& alpn) const {
+  TlsClient copy = *this;
+  copy.protocols_ = openssl::encode_protocols(alpn);
+  return copy;
 }
 
 std::unique_ptr<Filter> TlsClient::filter(const std::string& server_name) const {
@@ -86,6 +90,7 @@ std::unique_ptr<Filter> TlsClient::filter(const std::string& server_name) const 
   if (state_->identity) {
     state_->identity->apply_to(raw);
   }
+  SSL_set_alpn_protos(raw, openssl::bytes_of(protocols_), static_cast<unsigned>(protocols_.size()));
   SSL_set_session(raw, state_->take_session(name).get());
   SSL_set_connect_state(raw);
   auto visit = std::make_shared<State::Visit>(state_, name);

@@ -65,11 +65,15 @@ void check(const reflect::Document& document, const NodeSettings& settings) {
   }
 
   const http::Limits& http = settings.http;
+  require(http.max_streams > 0, "http.max_streams", "must be above 0");
+  require(http.max_resets_per_second > 0, "http.max_resets_per_second", "must be above 0");
   for (const auto& [key, span] : {std::pair{"start_timeout", settings.start_timeout},
                                   {"max_queue_delay", settings.max_queue_delay},
                                   {"http.idle_timeout", http.idle_timeout},
                                   {"http.header_timeout", http.header_timeout},
                                   {"http.body_timeout", http.body_timeout},
+                                  {"http.ping_after", http.ping_after},
+                                  {"http.ping_timeout", http.ping_timeout},
                                   {"http.request_timeout", http.request_timeout}}) {
     require(span > 0ms, key, R"(must be above 0; write "forever" for no limit)");
   }
@@ -114,7 +118,7 @@ std::vector<Listener> NodeSettings::listeners() const {
     const bool is_ip = each.listen && !each.listen->is_unix();
     each.is_shared_out = each.udp || (accept == Accept::reuseport && is_ip);
     if (each.tls && each.tls->alpn.empty() && each.protocol == "http") {
-      each.tls->alpn = {"http/1.1", "http/1.0"};
+      each.tls->alpn = {"h2", "http/1.1", "http/1.0"};
     }
   }
   return all;

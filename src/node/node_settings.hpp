@@ -11,6 +11,7 @@
 #include <gyre/reflect/document.hpp>
 #include <gyre/reflect/units.hpp>
 
+#include "grpc/limits.hpp"
 #include "http/limits.hpp"
 #include "node/listeners.hpp"
 #include "sql/store_options.hpp"
@@ -51,6 +52,7 @@ struct NodeSettings {
   Duration hang_timeout = std::chrono::seconds(10);
   Duration drain_timeout = std::chrono::seconds(30);
   http::Limits http;
+  grpc::Limits grpc;
   log::Options log;
   OffloadSettings offload;
   sql::StoreOptions durable;

@@ -44,7 +44,9 @@ void check_protocols(const Version& version, const std::vector<Listener>& listen
     return std::ranges::any_of(listeners,
                                [&](const Listener& each) { return each.protocol == protocol; });
   };
-  const auto is_http = [](const Cmd& cmd) { return cmd.protocol == "http"; };
+  const auto is_http = [](const Cmd& cmd) {
+    return cmd.protocol == "http" || cmd.protocol == "grpc";
+  };
   if (std::ranges::any_of(version.cmds(), is_http) && !has_listener("http")) {
     throw Error(
         Code::invalid_argument,

@@ -6,6 +6,7 @@
 
 #include "app/command_binding.hpp"
 #include "app/socket_binding.hpp"
+#include "grpc/server.hpp"
 #include "http/server.hpp"
 #include "node/protocol_check.hpp"
 
@@ -40,8 +41,10 @@ Worker::Worker(Loop& loop, Setup setup)
       runtime_(loop, runtime_setup(loop, setup)),
       datagram_loops_(loop),
       http_(new http::Server(loop, gauge_)),
+      grpc_(new grpc::Server(*http_)),
       connections_(loop, forever, std::move(setup.on_connection_closed)) {
   bindings_["http"].reset(http_);
+  bindings_["grpc"].reset(grpc_);
   runtime_.on_notice_for_user = [this](const Notice& notice) { http_->sockets().take(notice); };
   prepare(setup.number, std::move(setup.document), setup.load);
   commit(setup.number);
@@ -119,6 +122,7 @@ void Worker::commit(unsigned number) {
 void Worker::apply_settings() {
   const NodeSettings& now = settings();
   http_->set_limits(now.http);
+  grpc_->limits = now.grpc;
   gauge_.set_limit(now.max_queue_delay);
   connections_.set_stall_timeout(now.http.idle_timeout);
   runtime_.sessions().set_memory_limit(now.session_memory->bytes /

@@ -15,6 +15,10 @@
 #include "node/node_settings.hpp"
 #include "node/peers.hpp"
 
+namespace gyre::grpc {
+class Server;
+}
+
 namespace gyre::http {
 class Server;
 }
@@ -127,6 +131,7 @@ class Worker {
   std::deque<Entrance> entrances_;
   Scope datagram_loops_;
   http::Server* http_;
+  grpc::Server* grpc_;
   std::map<std::string, std::unique_ptr<Binding>> bindings_;
   net::Connections connections_;
   MemberTimer<Worker, &Worker::collect_old_versions> collect_timer_{*this};

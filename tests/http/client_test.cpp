@@ -6,6 +6,7 @@
 #include <gyre/net.hpp>
 
 #include "http/client_engine.hpp"
+#include "http/reply_decoder.hpp"
 #include "net/compression.hpp"
 #include "support/authority.hpp"
 #include "support/service_test.hpp"

@@ -9,13 +9,24 @@ trap 'rm -rf "$scratch"' EXIT
 
 cmake --install "$build_folder" --prefix "$scratch/first"
 mv "$scratch/first" "$scratch/gyre"
-configure=(cmake -G Ninja -S "$source_folder/examples/carts" -DCMAKE_PREFIX_PATH="$scratch/gyre")
+carts=(-S "$source_folder/examples/carts")
+configure=(cmake -G Ninja -DCMAKE_PREFIX_PATH="$scratch/gyre")
 
-"${configure[@]}" -B "$scratch/carts" -DCMAKE_CXX_COMPILER=clang++-19
+"${configure[@]}" "${carts[@]}" -B "$scratch/carts" -DCMAKE_CXX_COMPILER=clang++-19
 cmake --build "$scratch/carts"
 "$scratch/gyre/bin/gyre" check "$scratch/carts/gyre.toml" | grep -F 'POST /carts/{user}'
 exported=$(llvm-nm-19 --dynamic --defined-only --just-symbol-name "$scratch/carts/carts.so")
 [[ $exported == gyre_module ]]
+
+# A module with a .proto, which is generated again when that changes, and only then.
+cp -r "$source_folder/examples/stock" "$scratch/stock"
+"${configure[@]}" -S "$scratch/stock" -B "$scratch/stock/build" -DCMAKE_CXX_COMPILER=clang++-19
+cmake --build "$scratch/stock/build"
+sed -i 's/^package shop;/package shop.v2;/' "$scratch/stock/stock.proto"
+sed -i 's/shop::/shop::v2::/g' "$scratch/stock/stock.cpp"
+cmake --build "$scratch/stock/build"
+cmake --build "$scratch/stock/build" | grep -F 'no work to do'
+"$scratch/gyre/bin/gyre" check "$scratch/stock/build/gyre.toml" | grep -F '/shop.v2.Stock/Count'
 
 # A new project passes its own test, and `gyre dev` serves an edit, but not a mistake.
 cd "$scratch"
@@ -44,6 +55,7 @@ sed -i 's/mistake/"Welcome, "/' guests.cpp
 eventually answers '"Welcome, Ann","visits":([3-9]|[0-9]{2})'
 
 if command -v g++-12; then
-  refusal=$("${configure[@]}" -B "$scratch/old" -DCMAKE_CXX_COMPILER=g++-12 2>&1) && exit 1
+  refusal=$("${configure[@]}" "${carts[@]}" -B "$scratch/old" -DCMAKE_CXX_COMPILER=g++-12 2>&1) &&
+    exit 1
   grep -F 'co_await' <<<"$refusal"
 fi

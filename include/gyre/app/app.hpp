@@ -48,6 +48,16 @@ class App {
   template <class Accept = http::Anyone>
   auto websocket(std::string_view path);
 
+  /// Binds a Cmd to a gRPC method, which a header from `gyre_add_protos` names.
+  template <class Rpc, class Callable>
+  void rpc(const Rpc& method, Callable callable, const CmdOptions& options = {});
+  template <class Struct, class Rpc>
+  void rpc(const Rpc& method, const CmdOptions& options = {}) {
+    rpc(method, Struct{}, options);
+  }
+  /// Lets tools such as grpcurl ask for the services and their messages.
+  void rpc_reflection();
+
   /// Lists a Cmd by a name, which [routes] in gyre.toml binds to routes.
   template <class Callable>
   void named_cmd(std::string_view name, Callable callable, const CmdOptions& options = {}) {

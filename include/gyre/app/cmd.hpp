@@ -38,7 +38,8 @@ struct CmdResult {
 class Version;
 
 struct Cmd {
-  /// "http", one of the three below, or the name that the module gave a protocol of its own.
+  /// "http", "grpc", one of the three below, or the name that the module gave a protocol of its
+  /// own.
   std::string protocol;
   static constexpr std::string_view as_service = "app.service";
   static constexpr std::string_view as_named = "app.named_cmd";

@@ -1,5 +1,5 @@
-// Calls other HTTP/1.1 servers. Every call runs under its caller's deadline. Cancellation closes
-// the connection at once, though the server may still do the work.
+// Calls other HTTP servers. Every call runs under its caller's deadline. Cancellation resets the
+// connection or the stream at once, though the server may still do the work.
 #pragma once
 
 #include <functional>
@@ -33,6 +33,10 @@ struct ClientRequest {
   std::function<Step<std::string>()> source = {};
   /// What the pieces add up to. Without it, they are sent as chunks.
   std::optional<std::uint64_t> source_size = {};
+  /// Lets it be retried and hedged, or not, whatever its method.
+  std::optional<bool> is_safe = {};
+  /// What a policy hashes, in place of the target.
+  std::string key = {};
 
   template <class T>
   static ClientRequest json(std::string method, Target target, const T& value) {
@@ -88,7 +92,8 @@ class ClientReply : public ClientHead {
   void read_json(const reflect::Type& type, void* value) const;
 };
 
-/// A reply whose body is still to come. Destroying it before the end closes its connection.
+/// A reply whose body is still to come. Destroying it before the end resets its connection or
+/// stream.
 class Download : public ClientHead {
  public:
   Download(Download&& other) noexcept;

@@ -6,10 +6,14 @@
 #include <string>
 
 #include <gyre/core/time.hpp>
+#include <gyre/net/call_policy.hpp>
 #include <gyre/net/tls.hpp>
 #include <gyre/reflect/secret.hpp>
 
 namespace gyre::http {
+
+/// `auto_` speaks HTTP/2 where TLS agrees on it. `http2` needs no agreement without TLS.
+enum class ClientProtocol { auto_, http1, http2 };
 
 struct ClientOptions {
   /// What targets are added to. Without it, each target is a whole URL.
@@ -28,7 +32,8 @@ struct ClientOptions {
   /// Whether to ask for gzip or zstd, and inflate them.
   bool compression = true;
 
-  /// For each origin, in each worker.
+  ClientProtocol protocol = ClientProtocol::auto_;
+  /// Of HTTP/1.1 connections, for each origin, in each worker.
   unsigned pool_size = 128;
   /// Below the five seconds after which many servers close an unused connection.
   Duration max_idle = std::chrono::seconds(4);
@@ -36,6 +41,8 @@ struct ClientOptions {
   net::TlsClientOptions tls = {};
   /// The name that the certificate of `url` has to bear, if it is not its host.
   std::optional<std::string> server_name = {};
+  /// For calls to `url`. Without it, there are no retries, and no endpoint is ejected.
+  std::optional<net::CallPolicy> policy = {};
 };
 
 }  // namespace gyre::http

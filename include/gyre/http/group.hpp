@@ -51,6 +51,15 @@ class Group {
   template <class Accept = Anyone>
   WebSocket websocket(std::string_view path) const;
 
+  /// As App's. The group's prefix plays no part.
+  template <class Rpc, class Callable>
+  void rpc(const Rpc& method, Callable callable, const CmdOptions& options = {}) const;
+  template <class Struct, class Rpc>
+  void rpc(const Rpc& method, const CmdOptions& options = {}) const {
+    rpc(method, Struct{}, options);
+  }
+  void rpc_reflection() const;
+
   /// An inner group, whose guards run after this one's.
   Group group(std::string_view prefix = {}) const;
 
@@ -63,6 +72,7 @@ class Group {
   void add_guard(Cmd guard, Erased callable) const;
   /// A Cmd with its whole route and its guards, and no callable yet.
   Cmd place(std::string_view route, const CmdOptions& options) const;
+  Cmd place_rpc(std::string_view path, const CmdOptions& options) const;
 
   Version* version_;
   State* state_;

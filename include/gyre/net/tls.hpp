@@ -89,10 +89,14 @@ class TlsClient {
 
   /// `server_name` is a host name or an IP address, which the certificate has to bear.
   std::unique_ptr<Filter> filter(const std::string& server_name) const;
+  /// A copy that offers other protocols by ALPN.
+  TlsClient offering(const std::vector<std::string>& alpn) const;
 
  private:
   struct State;
   std::shared_ptr<State> state_;
+  /// As they are sent.
+  std::string protocols_;
 };
 
 }  // namespace gyre::net

@@ -1,0 +1,51 @@
+// The HTTP/2 stream of one attempt at a call, read as gRPC: its messages, and how it has ended.
+#pragma once
+
+#include <gyre/core/wait_queue.hpp>
+#include <gyre/grpc/client.hpp>
+
+#include "grpc/framing.hpp"
+#include "http/http2_stream.hpp"
+#include "net/backends.hpp"
+
+namespace gyre::grpc {
+
+class ClientStream final : public pool::Allocated, private http::Http2Stream::Observer {
+ public:
+  /// `waiters` are woken by any news, and outlive the stream.
+  ClientStream(std::shared_ptr<net::Backend> backend, http::Http2Stream::Handle stream,
+               std::uint64_t max_message, WaitQueue& waiters);
+
+  http::Http2Stream& stream() const { return *stream_; }
+
+  // Each of these three lets the server send more if it gives false. Whatever is wrong with the
+  // replies ends the call.
+  bool has_message();
+  bool has_only_message();
+  /// After either has said so.
+  bool take(detail::Incoming reply);
+
+  /// Null until the call has ended. Replies may still be waiting.
+  const Status* status();
+  /// Ends the call at this end.
+  void fail(Status status);
+  /// Whether the status is the server's own word.
+  bool is_status_given() const { return is_status_given_; }
+  Received received() const;
+
+ private:
+  void on_news() override { waiters_->wake_all(); }
+
+  bool has_grpc_head();
+
+  std::shared_ptr<net::Backend> backend_;
+  http::Http2Stream::Handle stream_;
+  std::uint64_t max_message_;
+  WaitQueue* waiters_;
+  std::optional<MessageReader> reader_;
+  std::optional<Status> status_;
+  bool is_status_given_ = false;
+  bool has_failed_here_ = false;
+};
+
+}  // namespace gyre::grpc

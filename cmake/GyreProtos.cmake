@@ -8,6 +8,10 @@ function(gyre_add_protos target)
   find_package(Protobuf 3.21 REQUIRED)
   string(MAKE_C_IDENTIFIER "${target}_protos" name)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}")
+  get_target_property(sources ${target} SOURCES)
+  if("${folder}/${name}.cpp" IN_LIST sources)
+    message(FATAL_ERROR "List all the .proto files of ${target} in one call of gyre_add_protos.")
+  endif()
 
   # protoc lists what a file depends on only if it is given one, so this one imports them all.
   set(imports "")
@@ -17,7 +21,8 @@ function(gyre_add_protos target)
     string(REGEX REPLACE "\\.proto$" "" stem "${folder}/${file}")
     list(APPEND headers "${stem}.gyre.hpp" "${stem}.pb.h")
   endforeach()
-  file(CONFIGURE OUTPUT "${folder}/${name}.proto" CONTENT "syntax = \"proto3\";\n${imports}")
+  file(CONFIGURE OUTPUT "${folder}/${name}.proto"
+    CONTENT "syntax = \"proto3\";\noption optimize_for = LITE_RUNTIME;\n${imports}")
 
   set(search "")
   foreach(each IN ITEMS "${folder}" ${protos_IMPORT_DIRS} . ${Protobuf_INCLUDE_DIRS})

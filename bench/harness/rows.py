@@ -197,7 +197,7 @@ ROWS = (
     grpc_server("grpc-stream", "Two-way streaming, 16 × 4 streams", rpc.Streams("chat", 16, 4)),
     Row(
         "bad-back-ends",
-        "One of three servers slow, and then one killed",
+        "One of three servers killed, and then another slow",
         "p99, slow ÷ well",
         {"no hedging": rpc.bad_back_ends(0), "hedging after 1 ms": rpc.bad_back_ends(1)},
         (Target("hedging after 1 ms", 2),),

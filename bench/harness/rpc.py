@@ -62,11 +62,6 @@ class Streams:
         return measure
 
 
-def send(running: Running, number: signal.Signals) -> None:
-    for pid in family_of(running.pid):
-        os.kill(pid, number)
-
-
 @contextmanager
 def stuttering(running: Running) -> Iterator[None]:
     """Lets the server run for only 5 ms in each 55."""
@@ -90,7 +85,7 @@ def stuttering(running: Running) -> Iterator[None]:
 
 
 def bad_back_ends(hedge_after_ms: int) -> Measure:
-    """The p99 with one of three servers slow, over that with all well. No call may fail."""
+    """The p99 with one of three servers dead and one slow, over that with all well."""
 
     def measure(settings: Settings) -> Sample:
         with ExitStack() as stack:
@@ -101,13 +96,14 @@ def bad_back_ends(hedge_after_ms: int) -> Measure:
             load = Load(stack.enter_context(pinned(command, settings.load_core)))
             load.await_pause()
             healthy = load.run_phase()["p99_us"]
-            with stuttering(servers[0]):
-                slow = load.run_phase()["p99_us"]
             load.resume()
             time.sleep(settings.seconds)
-            send(servers[1], signal.SIGKILL)
+            for pid in family_of(servers[0].pid):
+                os.kill(pid, signal.SIGKILL)
             killed = load.await_pause()["p99_us"]
-        details = {"p99 µs, all well": healthy, "One slow": slow, "One killed": killed}
+            with stuttering(servers[1]):
+                slow = load.run_phase()["p99_us"]
+        details = {"p99 µs, all well": healthy, "One killed": killed, "Another slow": slow}
         return Sample(slow / healthy, details)
 
     return measure

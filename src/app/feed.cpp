@@ -23,9 +23,12 @@ Step<> pause_after_failure(Duration& pause) {
   return sleep(std::exchange(pause, std::min<Duration>(2 * pause, 1s)));
 }
 
-Step<> wait_in(WaitQueue& queue) {
-  WaitQueue::Place place(queue);
-  co_await place;
+template <class Condition>
+Step<> wait_in(WaitQueue& queue, Condition holds) {
+  while (!holds()) {
+    WaitQueue::Place place(queue);
+    co_await place;
+  }
 }
 
 }  // namespace
@@ -95,7 +98,7 @@ void Feed::join_again() {
 
 Step<> Feed::until_live() {
   for (refusal_.reset(); !is_live_;) {
-    co_await wait_in(waiters_);
+    co_await wait_in(waiters_, [this] { return is_live_ || refusal_; });
     if (refusal_ && !is_live_) {
       throw *refusal_;
     }
@@ -166,9 +169,7 @@ Step<> Feed::join() {
   auto call = topic_call<&Channel::join>(plan_.channel, key_, CallMode::create, runtime.worker_id(),
                                          std::move(users));
   co_await perform_call(runtime, call);
-  while (!welcome_ && !must_join_) {
-    co_await timeout(time_for_welcome, wait_in(waiters_));
-  }
+  co_await timeout(time_for_welcome, wait_in(waiters_, [this] { return welcome_ || must_join_; }));
   if (must_join_) {
     co_return;
   }

@@ -16,7 +16,7 @@ std::coroutine_handle<> Frame::enter(Frame& caller) noexcept {
     error = std::make_exception_ptr(context.cancellation_error());
     next = &caller;
   }
-  if (context.loop_.over_budget()) [[unlikely]] {
+  if (context.loop_.over_budget() && !starts_at_once) [[unlikely]] {
     context.resume_next_turn(*next);
     return std::noop_coroutine();
   }

@@ -48,6 +48,22 @@ std::size_t Stream::send_file(int file, std::uint64_t offset, std::size_t count)
       write_without_signal(count, [&] { return sendfile(descriptor(), file, &position, count); }));
 }
 
+void Stream::write_through(std::string_view bytes) {
+  constexpr std::size_t worth_a_call = std::size_t{96} * 1024;
+  if (bytes.size() >= worth_a_call && !filters_ && life_ == Life::open &&
+      sending_ == Sending::idle && !is_congested()) {
+    iovec pieces[] = {{output_.data(), output_.size()},
+                      {const_cast<char*>(bytes.data()), bytes.size()}};
+    const msghdr message{.msg_iov = pieces, .msg_iovlen = std::size(pieces)};
+    const auto sent = static_cast<std::size_t>(
+        std::max<ssize_t>(sendmsg(descriptor(), &message, MSG_DONTWAIT | MSG_NOSIGNAL), 0));
+    sent_total_ += sent;
+    bytes.remove_prefix(sent - std::min(sent, output_.size()));
+    output_.consume(sent);
+  }
+  output().append(bytes);
+}
+
 void Stream::resume_input() {
   is_paused_ = false;
   is_revisit_due_ = true;

@@ -4,6 +4,7 @@
 // through the ring, behind every entry that names it, so none can meet a reused number.
 
 #include <poll.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -113,6 +114,7 @@ class UringBackend final : public Backend {
  private:
   enum class Operation : std::uint64_t { ignored, accept, receive, send, poll_read, poll_write };
   static constexpr unsigned operation_shift = 32 + Ticket::generation_bits;
+  static constexpr std::size_t bulk_size = std::size_t{128} * 1024;
 
   /// Where a handle's multishot operation stands. Only its own last completion ends it.
   enum class Phase : unsigned char { idle, running, cancelling, starved };
@@ -122,7 +124,7 @@ class UringBackend final : public Backend {
     Intake running = Intake::nothing;
     Phase phase = Phase::idle;
     /// A multishot receive would go on filling buffers long after a pause, while its cancellation
-    /// is on the way. So a socket that fills one is read a buffer at a time, until it has less.
+    /// is on the way. So a socket that fills one is read a piece at a time, until it has less.
     bool is_bulk : 1 = false;
     bool watches_read : 1 = false;
     bool watches_write : 1 = false;
@@ -256,10 +258,27 @@ class UringBackend final : public Backend {
       found->state.phase = Phase::starved;
       starved_.push_back(ticket);
     } else if (completion.res > 0 || completion.res == -ECANCELED) {
+      if (completion.res == Ring::buffer_size && found->state.wanted == Intake::bytes) {
+        receive_more(*found->handle);
+      }
       reconcile(ticket);
     } else {
       found->state.wanted = Intake::nothing;
       found->handle->on_receive_ended(-completion.res);
+    }
+  }
+
+  // For a socket with much to read, one large read costs less than many turns. Its end is left for
+  // the next receive to find.
+  void receive_more(IoHandle& handle) {
+    bulk_buffer_.resize(bulk_size);
+    const ssize_t count = ::recv(handle.descriptor(), bulk_buffer_.data(), bulk_size, MSG_DONTWAIT);
+    if (count > 0) {
+      handle.on_received({bulk_buffer_.data(), static_cast<std::size_t>(count)});
+    } else if (count < 0 && errno != EAGAIN) {
+      const int error = errno;
+      handles_[handle].state.wanted = Intake::nothing;
+      handle.on_receive_ended(error);
     }
   }
 
@@ -302,6 +321,7 @@ class UringBackend final : public Backend {
   std::vector<Send> sends_;
   std::vector<std::uint32_t> free_sends_;
   std::deque<Ticket> starved_;
+  std::vector<char> bulk_buffer_;
   Ring ring_;
 };
 

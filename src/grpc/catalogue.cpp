@@ -21,18 +21,16 @@ const Catalogue::File* find_in(const Map& map, const Key& key) {
 
 }  // namespace
 
-void Catalogue::add(std::string_view file_set) {
+Catalogue::Catalogue(std::string_view file_set) {
   for (const wire::Field& each : fields_of(file_set)) {
     const std::vector<wire::Field> fields = fields_of(each.bytes);
-    const auto [entry, is_new] = files_.try_emplace(wire::last(fields, 1).bytes, each.bytes);
-    if (is_new) {
-      for (const wire::Field& field : fields) {
-        if (field.number == 3) {
-          entry->second.imports.push_back(field.bytes);
-        }
+    File& file = files_[wire::last(fields, 1).bytes] = {each.bytes};
+    for (const wire::Field& field : fields) {
+      if (field.number == 3) {
+        file.imports.push_back(field.bytes);
       }
-      add_members(entry->second, Part::file, each.bytes, std::string(wire::last(fields, 2).bytes));
     }
+    add_members(file, Part::file, each.bytes, std::string(wire::last(fields, 2).bytes));
   }
 }
 

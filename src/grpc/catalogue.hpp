@@ -1,5 +1,5 @@
-// The .proto files of a version's services, by their names and by what they declare. It keeps
-// views of their descriptors.
+// A set of .proto files, by their names and by what they declare. It keeps views of their
+// descriptors.
 #pragma once
 
 #include <cstdint>
@@ -18,8 +18,9 @@ class Catalogue {
     std::vector<std::string_view> imports;
   };
 
-  /// Takes a serialised FileDescriptorSet. Of two files with one name, the first stands.
-  void add(std::string_view file_set);
+  /// Takes a serialised FileDescriptorSet.
+  explicit Catalogue(std::string_view file_set);
+  Catalogue(const Catalogue&) = delete;
 
   // Each gives null if there is none.
   const File* named(std::string_view name) const;

@@ -148,12 +148,12 @@ Step<ClientEngine::Attempt> ClientEngine::try_opening(std::shared_ptr<net::Backe
   try {
     co_await pool_of(*backend).prepare();
   } catch (const Error& error) {
-    if (error.code() != Code::unavailable) {
+    if (Context::current().is_cancelled()) {
       throw;
     }
     co_return Attempt{{net::Verdict::unsent, error.message()}};
   }
-  co_return Attempt{{}, open_on(backend, errand, waiters)};
+  co_return Attempt{{net::Verdict::pending}, open_on(backend, errand, waiters)};
 }
 
 Step<ClientEngine::Attempt> ClientEngine::try_asking(std::shared_ptr<net::Backend> backend,
@@ -166,13 +166,17 @@ Step<ClientEngine::Attempt> ClientEngine::try_asking(std::shared_ptr<net::Backen
       co_return attempt;
     }
     ClientStream& stream = *attempt.stream;
-    stream.stream().output().append(request);
-    stream.stream().end_output();
-    while (!stream.has_only_message() && stream.status() == nullptr) {
+    stream.stream().lend_output(request);
+    while (!stream.has_only_message() && (stream.status() == nullptr || stream.is_inflating())) {
+      if (stream.is_inflating()) {
+        co_await yield();
+        continue;
+      }
       WaitQueue::Place place(waiters);
       co_await place;
     }
     const bool was_refused = stream.stream().was_refused();
+    attempt.verdict = net::Verdict::answered;
     if (stream.status()->code == StatusCode::unavailable) {
       attempt.verdict = was_refused ? net::Verdict::unsent : net::Verdict::failed;
       attempt.cause = stream.status()->message;
@@ -199,9 +203,8 @@ Step<> ClientEngine::ask_in_time(const MethodInfo& method, std::string_view requ
     *options.received = stream.received();
   }
   if (!has_reply) {
-    throw error_of(
-        method, *stream.status(),
-        terms.is_safe || stream.is_status_given() || attempt.verdict == net::Verdict::unsent);
+    throw error_of(method, *stream.status(),
+                   terms.is_safe || attempt.verdict == net::Verdict::unsent);
   }
 }
 
@@ -209,6 +212,9 @@ Step<> ClientEngine::ask(const MethodInfo& method, std::string_view request,
                          const CallOptions& options, detail::Incoming reply) {
   const Context& context = Context::current();
   const Duration limit = options.timeout.value_or(options_.timeout);
+  if (options.received != nullptr) {
+    *options.received = {};
+  }
   Step<> asking = ask_in_time(method, request, options, reply);
   try {
     co_await (later(context.loop().now(), limit) < context.deadline()

@@ -29,6 +29,7 @@ class ClientEngine final : public Resource, public std::enable_shared_from_this<
     return options.compression.value_or(options_.compression);
   }
   Errand prepare(const MethodInfo& method, const CallOptions& options) const;
+  net::Backends& backends() { return balancer_.backends(); }
 
   /// The arguments outlive the Step.
   Step<> ask(const MethodInfo& method, std::string_view request, const CallOptions& options,

@@ -60,7 +60,6 @@ ClientStream::ClientStream(std::shared_ptr<net::Backend> backend, http::Http2Str
 void ClientStream::fail(Status status) {
   if (!std::exchange(has_failed_here_, true)) {
     status_ = std::move(status);
-    is_status_given_ = false;
     stream_->cancel();
     waiters_->wake_all();
   }
@@ -128,7 +127,6 @@ const Status* ClientStream::status() {
   if (has_grpc_head() && !status_ && stream_->has_input_ended()) {
     const std::string_view trailers = stream_->trailers();
     status_ = read_status(trailers.empty() ? stream_->fields() : trailers);
-    is_status_given_ = status_.has_value();
     if (!status_) {
       status_ = {StatusCode::unknown, stream_->is_head_too_large()
                                           ? "the server's metadata is too large"
@@ -139,6 +137,15 @@ const Status* ClientStream::status() {
     status_ = {code ? code_for_reset(*code) : StatusCode::unavailable, stream_->loss()};
   }
   return status_ ? &*status_ : nullptr;
+}
+
+void ClientStream::judge(net::Backends& backends, TimePoint now) {
+  const Status* ending = status();
+  const bool has_failed = ending != nullptr && ending->code == StatusCode::unavailable;
+  if ((has_failed || stream_->has_head()) && !std::exchange(is_judged_, true)) {
+    backends.judge(*backend_, epoch_, has_failed ? net::Verdict::failed : net::Verdict::answered,
+                   has_failed ? ending->message : "", now);
+  }
 }
 
 // An answer with no messages has only one set of fields, which counts as its trailers.

@@ -29,8 +29,10 @@ class ClientStream final : public pool::Allocated, private http::Http2Stream::Ob
   const Status* status();
   /// Ends the call at this end.
   void fail(Status status);
-  /// Whether the status is the server's own word.
-  bool is_status_given() const { return is_status_given_; }
+  /// If so, ask again after a turn of the loop, whatever the status is.
+  bool is_inflating() const { return reader_ && reader_->is_inflating() && !has_failed_here_; }
+  /// Tells the policy how the server has done, once that is known.
+  void judge(net::Backends& backends, TimePoint now);
   Received received() const;
 
  private:
@@ -39,12 +41,13 @@ class ClientStream final : public pool::Allocated, private http::Http2Stream::Ob
   bool has_grpc_head();
 
   std::shared_ptr<net::Backend> backend_;
+  std::uint64_t epoch_ = backend_->epoch;
   http::Http2Stream::Handle stream_;
   std::uint64_t max_message_;
   WaitQueue* waiters_;
   std::optional<MessageReader> reader_;
   std::optional<Status> status_;
-  bool is_status_given_ = false;
+  bool is_judged_ = false;
   bool has_failed_here_ = false;
 };
 

@@ -8,7 +8,6 @@
 #include <gyre/grpc/status.hpp>
 
 #include "net/deflater.hpp"
-#include "net/inflater.hpp"
 #include "reflect/wording.hpp"
 
 namespace gyre::grpc {
@@ -17,6 +16,7 @@ namespace {
 constexpr std::size_t prefix_size = 5;
 constexpr std::size_t largest_message = INT_MAX;
 constexpr std::size_t inflated_piece = std::size_t{64} * 1024;
+constexpr std::size_t inflated_in_one_turn = std::size_t{256} * 1024;
 
 std::uint32_t big_endian(std::uint32_t number) {
   return std::endian::native == std::endian::big ? number : std::byteswap(number);
@@ -54,7 +54,7 @@ void write_message(detail::Outgoing message, bool is_compressed, Buffer& out) {
   packed.copy(write_prefix(out, true, packed.size()), packed.size());
 }
 
-bool MessageReader::has_message(Buffer& input, bool has_ended) const {
+bool MessageReader::has_message(Buffer& input, bool has_ended) {
   if (input.size() >= prefix_size) {
     const std::size_t size = size_in_prefix(input);
     if (static_cast<unsigned char>(input.view().front()) > 1) {
@@ -65,10 +65,12 @@ bool MessageReader::has_message(Buffer& input, bool has_ended) const {
                     fmt::format("a message has {} bytes, and the limit is {}", size, max_size_));
     }
     if (input.size() >= prefix_size + size) {
-      return true;
+      return input.view().front() == 0 || inflate_more(input.view().substr(prefix_size, size));
     }
-    // Room for all of it, so that it is not moved as it grows.
-    input.prepare(prefix_size + size - input.size());
+    // Room for all of it, so that it is not moved as it grows, but not on the prefix's word alone.
+    if (input.size() >= size / 512) {
+      input.prepare(prefix_size + size - input.size());
+    }
   }
   if (has_ended && !input.empty()) {
     throw Failure(StatusCode::internal, "the stream ends inside a message");
@@ -76,27 +78,27 @@ bool MessageReader::has_message(Buffer& input, bool has_ended) const {
   return false;
 }
 
-bool MessageReader::has_only_message(Buffer& input, bool has_ended) const {
-  const bool has_one = has_message(input, has_ended);
+bool MessageReader::has_only_message(Buffer& input, bool has_ended) {
+  const bool has_one = has_message(input, has_ended) || is_inflating();
   if (has_one ? input.size() > prefix_size + size_in_prefix(input) : has_ended) {
     throw Failure(StatusCode::internal,
                   fmt::format("one message was expected, but {} came", has_one ? "more" : "none"));
   }
-  return has_ended;
+  return has_ended && !is_inflating();
 }
 
 void MessageReader::take(Buffer& input, detail::Incoming message) {
   const std::string_view bytes = input.view().substr(prefix_size, size_in_prefix(input));
   was_compressed_ = input.view().front() == 1;
-  if (!(was_compressed_ ? message.parse(message.message, inflate(bytes))
-                        : message.parse(message.message, bytes))) {
+  const std::optional<std::string> plain = std::exchange(plain_, std::nullopt);
+  if (!message.parse(message.message, plain ? *plain : bytes)) {
     throw Failure(StatusCode::internal,
                   "a message is not of the method's type, or has a string that is not UTF-8");
   }
   input.consume(prefix_size + bytes.size());
 }
 
-std::string MessageReader::inflate(std::string_view packed) const {
+bool MessageReader::inflate_more(std::string_view packed) {
   if (encoding_.empty() || encoding_ == "identity") {
     throw Failure(StatusCode::internal, "a message is compressed, with no grpc-encoding");
   }
@@ -104,20 +106,29 @@ std::string MessageReader::inflate(std::string_view packed) const {
     throw Failure(StatusCode::unimplemented,
                   fmt::format("the encoding {} is unknown; use gzip", reflect::quote(encoding_)));
   }
-  const std::unique_ptr<net::Inflater> inflater = net::Inflater::gzip();
-  std::string plain;
-  for (std::size_t before = SIZE_MAX; plain.size() != before;) {
-    before = plain.size();
-    if (!inflater->inflate(packed, plain, inflated_piece) ||
-        (plain.size() == before && !inflater->is_at_boundary())) {
+  if (!plain_) {
+    plain_.emplace();
+    inflater_ = net::Inflater::gzip();
+    packed_used_ = 0;
+  }
+  const std::size_t enough_for_now = plain_->size() + inflated_in_one_turn;
+  while (inflater_ && plain_->size() < enough_for_now) {
+    const std::size_t before = plain_->size();
+    std::string_view rest = packed.substr(packed_used_);
+    if (!inflater_->inflate(rest, *plain_, inflated_piece) ||
+        (plain_->size() == before && !inflater_->is_at_boundary())) {
       throw Failure(StatusCode::internal, "a compressed message is damaged");
     }
-    if (plain.size() > std::min<std::uint64_t>(max_size_, largest_message)) {
+    if (plain_->size() > std::min<std::uint64_t>(max_size_, largest_message)) {
       throw Failure(StatusCode::resource_exhausted,
                     fmt::format("a message inflates beyond the limit of {} bytes", max_size_));
     }
+    packed_used_ = packed.size() - rest.size();
+    if (plain_->size() == before) {
+      inflater_.reset();
+    }
   }
-  return plain;
+  return !inflater_;
 }
 
 }  // namespace gyre::grpc

@@ -46,13 +46,16 @@ Step<> watch(void* /*callable*/, Exchange& exchange) {
 }  // namespace
 
 std::vector<Cmd> health_cmds(Version& version) {
+  const CmdOptions options{.max_body = 4096};
   return {
       {.protocol = "grpc",
        .route = "/grpc.health.v1.Health/Check",
+       .options = options,
        .version = &version,
        .run = check},
       {.protocol = "grpc",
        .route = "/grpc.health.v1.Health/Watch",
+       .options = options,
        .version = &version,
        .needs = needs_reply_stream,
        .start = watch},

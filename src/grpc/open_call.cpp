@@ -9,16 +9,16 @@ constexpr int most_openings = 4;
 }  // namespace
 
 OpenCall::OpenCall(ClientEngine& engine, const MethodInfo& method, const CallOptions& options)
-    : engine_(engine.shared_from_this()),
+    : loop_(Context::current().loop()),
+      engine_(engine.shared_from_this()),
       path_(method.path),
       key_(options.key),
       errand_(engine.prepare({path_, method.is_safe, nullptr}, options)),
       compresses_(errand_.is_compressed) {
-  Loop& loop = Context::current().loop();
   if (options.timeout) {
-    errand_.deadline = later(loop.read_clock(), *options.timeout);
+    errand_.deadline = later(loop_.read_clock(), *options.timeout);
   }
-  loop.set_timer(timer_, errand_.deadline);
+  loop_.set_timer(timer_, errand_.deadline);
 }
 
 Step<> OpenCall::begin(Buffer request) {
@@ -34,8 +34,8 @@ Step<> OpenCall::open() {
   };
   const std::unique_ptr<OpenCall, decltype(conclude)> opening(this);
   is_opening_ = true;
-  ++openings_;
   stream_ = co_await engine_->open(errand_, key_, waiters_);
+  ++openings_;
   stream_->stream().output().append(replay_->view());
   if (has_ended_) {
     stream_->stream().end_output();
@@ -50,22 +50,30 @@ bool OpenCall::must_reopen() const {
          (is_opening_ || openings_ < most_openings);
 }
 
+void OpenCall::judge() {
+  if (!must_reopen()) {
+    stream_->judge(engine_->backends(), loop_.now());
+  }
+}
+
 bool OpenCall::goes_on() {
   if (stream_->stream().has_head()) {
     replay_.reset();
   }
-  const Status* status = must_reopen() ? nullptr : stream_->status();
+  const Status* status = must_reopen() || stream_->is_inflating() ? nullptr : stream_->status();
+  judge();
   if (status != nullptr && status->code != StatusCode::ok) {
-    throw ClientEngine::error_of(
-        errand_.method, *status,
-        errand_.method.is_safe || stream_->is_status_given() || stream_->stream().was_refused());
+    throw ClientEngine::error_of(errand_.method, *status,
+                                 errand_.method.is_safe || stream_->stream().was_refused());
   }
   return status == nullptr;
 }
 
-Step<> OpenCall::await_news() {
+Step<> OpenCall::await_news(bool is_reading) {
   if (must_reopen() && !is_opening_) {
     co_await open();
+  } else if (is_reading && stream_->is_inflating()) {
+    co_await yield();
   } else {
     WaitQueue::Place place(waiters_);
     co_await place;
@@ -77,8 +85,9 @@ Step<bool> OpenCall::read_next(detail::Incoming reply) {
     if (!goes_on()) {
       co_return false;
     }
-    co_await await_news();
+    co_await gyre::detail::at_once(await_news(true));
   }
+  judge();
   co_return true;
 }
 
@@ -87,13 +96,14 @@ Step<> OpenCall::read_only(detail::Incoming reply) {
     if (!goes_on()) {
       throw Error(Code::internal, "a Stream was finished twice");
     }
-    co_await await_news();
+    co_await gyre::detail::at_once(await_news(true));
   }
+  judge();
 }
 
 Step<Metadata> OpenCall::metadata() {
   while (!stream_->stream().has_head() && goes_on()) {
-    co_await await_news();
+    co_await gyre::detail::at_once(await_news(false));
   }
   co_return received().metadata;
 }
@@ -102,8 +112,8 @@ Step<bool> OpenCall::write_next(detail::Outgoing request) {
   if (has_ended_) {
     throw Error(Code::internal, "a Stream was written to after its end");
   }
-  if (stream_->stream().has_head() ||
-      (replay_ && replay_->size() + request.size > most_replayed && !must_reopen())) {
+  if (stream_->stream().has_head() || (replay_ && replay_->size() + request.size > most_replayed &&
+                                       !must_reopen() && !is_opening_)) {
     replay_.reset();
   }
   Buffer& out = stream_->stream().output();
@@ -117,7 +127,7 @@ Step<bool> OpenCall::write_next(detail::Outgoing request) {
 
 Step<bool> OpenCall::until_drained() {
   while (goes_on() && (must_reopen() || stream_->stream().is_congested())) {
-    co_await await_news();
+    co_await gyre::detail::at_once(await_news(false));
   }
   co_return goes_on();
 }

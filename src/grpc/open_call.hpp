@@ -26,11 +26,13 @@ class OpenCall {
   Step<bool> until_drained();
   /// Whether the call goes on, for now or on another stream. Throws if it has failed.
   bool goes_on();
-  Step<> await_news();
+  Step<> await_news(bool is_reading);
   bool must_reopen() const;
+  void judge();
   void fail(Status status);
   void on_deadline() { fail({StatusCode::deadline_exceeded, "the deadline has passed"}); }
 
+  Loop& loop_;
   std::shared_ptr<ClientEngine> engine_;
   std::string path_;
   std::string key_;

@@ -13,21 +13,22 @@ namespace gyre {
 namespace grpc {
 namespace {
 
+// One for each module's files, since two modules may give different files the same name.
 struct Schemas {
-  std::set<const std::string_view*> all;
+  std::vector<const std::string_view*> all;
   /// Made on first use.
-  std::optional<Catalogue> catalogue;
+  std::deque<Catalogue> catalogues;
 };
 
-const Catalogue& catalogue_of(Version& version) {
-  auto& [all, catalogue] = version.part<Schemas>();
-  if (!catalogue) {
-    catalogue.emplace().add(standard_schema);
+const std::deque<Catalogue>& catalogues_of(Version& version) {
+  auto& [all, catalogues] = version.part<Schemas>();
+  if (catalogues.empty()) {
     for (const std::string_view* schema : all) {
-      catalogue->add(*schema);
+      catalogues.emplace_back(*schema);
     }
+    catalogues.emplace_back(standard_schema);
   }
-  return *catalogue;
+  return catalogues;
 }
 
 enum Question {
@@ -42,26 +43,31 @@ std::string refusal(StatusCode code, std::string_view message) {
   return wire::bytes(7, wire::integer(1, std::to_underlying(code)) + wire::bytes(2, message));
 }
 
-std::string give_file(const Catalogue& catalogue, const Catalogue::File* file) {
-  if (file == nullptr) {
-    return refusal(StatusCode::not_found, "no file has that");
+template <class Find>
+std::string give_file(Version& version, Find find) {
+  for (const Catalogue& catalogue : catalogues_of(version)) {
+    if (const Catalogue::File* file = find(catalogue)) {
+      std::string files;
+      for (const Catalogue::File* each : catalogue.with_imports(*file)) {
+        files += wire::bytes(1, each->descriptor);
+      }
+      return wire::bytes(4, files);
+    }
   }
-  std::string files;
-  for (const Catalogue::File* each : catalogue.with_imports(*file)) {
-    files += wire::bytes(1, each->descriptor);
-  }
-  return wire::bytes(4, files);
+  return refusal(StatusCode::not_found, "no file has that");
 }
 
-std::string give_extensions(const Catalogue& catalogue, std::string_view type) {
-  if (catalogue.declaring(type) == nullptr) {
-    return refusal(StatusCode::not_found, "there is no such type");
+std::string give_extensions(Version& version, std::string_view type) {
+  for (const Catalogue& catalogue : catalogues_of(version)) {
+    if (catalogue.declaring(type) != nullptr) {
+      std::string numbers = wire::bytes(1, type);
+      for (const std::uint64_t number : catalogue.extensions_of(type)) {
+        numbers += wire::integer(2, number);
+      }
+      return wire::bytes(5, numbers);
+    }
   }
-  std::string numbers = wire::bytes(1, type);
-  for (const std::uint64_t number : catalogue.extensions_of(type)) {
-    numbers += wire::integer(2, number);
-  }
-  return wire::bytes(5, numbers);
+  return refusal(StatusCode::not_found, "there is no such type");
 }
 
 std::string give_services(const Version& version) {
@@ -73,20 +79,20 @@ std::string give_services(const Version& version) {
 }
 
 std::string answer(Version& version, const std::vector<wire::Field>& request) {
-  const Catalogue& catalogue = catalogue_of(version);
   for (const auto& [number, integer, text] : request) {
     switch (number) {
       case file_by_filename:
-        return give_file(catalogue, catalogue.named(text));
+        return give_file(version, [&](const Catalogue& each) { return each.named(text); });
       case file_containing_symbol:
-        return give_file(catalogue, catalogue.declaring(text));
+        return give_file(version, [&](const Catalogue& each) { return each.declaring(text); });
       case file_containing_extension: {
         const auto asked = wire::read(text).value_or(std::vector<wire::Field>());
-        return give_file(catalogue, catalogue.extending(wire::last(asked, 1).bytes,
-                                                        wire::last(asked, 2).integer));
+        return give_file(version, [&](const Catalogue& each) {
+          return each.extending(wire::last(asked, 1).bytes, wire::last(asked, 2).integer);
+        });
       }
       case all_extension_numbers_of_type:
-        return give_extensions(catalogue, text);
+        return give_extensions(version, text);
       case list_services:
         return give_services(version);
       default:
@@ -98,7 +104,7 @@ std::string answer(Version& version, const std::vector<wire::Field>& request) {
 
 Step<> reflect(void* /*callable*/, Exchange& exchange) {
   ServerCall& call = ServerCall::of(exchange);
-  for (std::string request; co_await call.read_next(wire::incoming(request));) {
+  for (std::string request; co_await call.read_next(wire::incoming(request), true);) {
     const std::vector<wire::Field> fields = *wire::read(request);
     call.write(wire::outgoing(wire::bytes(1, wire::last(fields, 1).bytes) +
                               wire::bytes(2, request) + answer(*call.route().cmd.version, fields)));
@@ -110,7 +116,10 @@ Step<> reflect(void* /*callable*/, Exchange& exchange) {
 }  // namespace
 
 void detail::note_schema(Version& version, const std::string_view* schema) {
-  version.part<Schemas>().all.insert(schema);
+  std::vector<const std::string_view*>& all = version.part<Schemas>().all;
+  if (std::ranges::find(all, schema) == all.end()) {
+    all.push_back(schema);
+  }
 }
 
 }  // namespace grpc

@@ -95,17 +95,25 @@ bool ServerCall::is_input_ready() {
     if (loop().now() >= deadline_) {
       throw Failure(StatusCode::deadline_exceeded, "the deadline passed before the Cmd began");
     }
-    return route_->streams_body ||
-           reader_.has_only_message(stream_->input(), stream_->has_input_ended());
+    if (route_->streams_body ||
+        reader_.has_only_message(stream_->input(), stream_->has_input_ended())) {
+      return true;
+    }
+    look_again(reader_.is_inflating() ? loop().now() : deadline_);
+    return false;
   } catch (const Failure& failure) {
     finish(failure.status());
     return false;
   }
 }
 
-Step<bool> ServerCall::read_next(detail::Incoming request) {
+Step<bool> ServerCall::read_next(detail::Incoming request, bool ends_on_stop) {
   while (!reader_.has_message(stream_->input(), stream_->has_input_ended())) {
-    if (stream_->has_input_ended()) {
+    if (reader_.is_inflating()) {
+      co_await yield();
+      continue;
+    }
+    if (stream_->has_input_ended() || (ends_on_stop && is_stopping())) {
       co_return false;
     }
     stream_->grant();

@@ -19,7 +19,7 @@ class ServerCall final : public http::StreamExchange {
   static ServerCall& of(Exchange& exchange) { return static_cast<ServerCall&>(exchange); }
 
   void read_request(detail::Incoming request) { reader_.take(stream_->input(), request); }
-  Step<bool> read_next(detail::Incoming request);
+  Step<bool> read_next(detail::Incoming request, bool ends_on_stop = false);
   void write(detail::Outgoing reply);
   Step<> until_drained();
   /// Returns once `is_stopping`.

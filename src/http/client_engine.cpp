@@ -206,7 +206,7 @@ Step<ClientEngine::Fetched> ClientEngine::fetch(std::shared_ptr<Origin> origin,
     }
   } catch (const Error& error) {
     fetched.verdict = fetched.transfer ? fetched.transfer->verdict() : net::Verdict::unsent;
-    if (Context::current().is_cancelled() || error.code() == Code::overloaded) {
+    if (Context::current().is_cancelled()) {
       throw;
     }
     fetched.cause = error.message();

@@ -212,7 +212,7 @@ Step<std::string_view> Conversation::receive_body() {
       connection_->resume_input();
       connection_->set_timeout(limits().body_timeout);
     }
-    co_await wait_for_client();
+    co_await gyre::detail::at_once(wait_for_client());
   }
   co_return take_body_piece(kept_body_);
 }

@@ -28,7 +28,12 @@ Http2Service::Http2Service(Server& server, net::Connection& connection)
 }
 
 void Http2Service::on_request(Http2Stream::Handle stream) {
-  server_.serve(std::move(stream));
+  // nghttp2 takes new streams until the GOAWAY has left, which may be long after it was written.
+  if (stream->id() > last_stream_) {
+    stream->refuse();
+  } else {
+    server_.serve(std::move(stream));
+  }
 }
 
 void Http2Service::on_shutdown(net::Connection& /*connection*/) {
@@ -57,9 +62,8 @@ void Http2Service::on_pong() {
 void Http2Service::say_last_stream() {
   leaving_ = Leaving::said;
   timer_.cancel_timer();
-  nghttp2_submit_goaway(session(), NGHTTP2_FLAG_NONE,
-                        nghttp2_session_get_last_proc_stream_id(session()), NGHTTP2_NO_ERROR,
-                        nullptr, 0);
+  last_stream_ = nghttp2_session_get_last_proc_stream_id(session());
+  nghttp2_submit_goaway(session(), NGHTTP2_FLAG_NONE, last_stream_, NGHTTP2_NO_ERROR, nullptr, 0);
   schedule();
 }
 

@@ -24,6 +24,7 @@ class Http2Service final : public Multiplexer {
 
   Server& server_;
   Leaving leaving_ = Leaving::no;
+  std::int32_t last_stream_ = INT32_MAX;
   MemberTimer<Http2Service, &Http2Service::say_last_stream> timer_{*this};
 };
 

@@ -95,7 +95,7 @@ Head Http2Stream::request_head() const {
 }
 
 void Http2Stream::grant() {
-  if (ungranted_ > 0 && !has_input_ended_ && !is_closed()) {
+  if (ungranted_ > 0 && !has_input_ended_ && !is_closed() && multiplexer_->may_gather(*this)) {
     nghttp2_session_consume_stream(multiplexer_->session(), id_, std::exchange(ungranted_, 0));
     multiplexer_->schedule();
   }
@@ -143,6 +143,14 @@ void Http2Stream::resume() {
   }
 }
 
+void Http2Stream::consume(std::size_t size) {
+  if (lent_.empty()) {
+    output_.consume(size);
+  } else {
+    lent_.remove_prefix(size);
+  }
+}
+
 void Http2Stream::reset(std::uint32_t code) {
   if (!is_closed() && !std::exchange(is_reset_, true)) {
     nghttp2_submit_rst_stream(multiplexer_->session(), NGHTTP2_FLAG_NONE, id_, code);
@@ -154,6 +162,10 @@ void Http2Stream::cancel() {
   reset(NGHTTP2_CANCEL);
 }
 
+void Http2Stream::refuse() {
+  reset(NGHTTP2_REFUSED_STREAM);
+}
+
 void Http2Stream::release() {
   if (is_closed()) {
     delete this;
@@ -163,6 +175,9 @@ void Http2Stream::release() {
   observer_ = nullptr;
   input_.clear();
   if (!multiplexer_->is_server()) {
+    // What is cut short must not look whole.
+    has_output_ended_ = false;
+    lent_ = {};
     cancel();
   } else if (!has_output_ended_) {
     reset(NGHTTP2_INTERNAL_ERROR);
@@ -172,7 +187,7 @@ void Http2Stream::release() {
 }
 
 bool Http2Stream::was_refused() const {
-  return reset_code_ == NGHTTP2_REFUSED_STREAM && !has_head_;
+  return is_closed() && !has_head_ && (reset_code_ == NGHTTP2_REFUSED_STREAM || !has_sent_head_);
 }
 
 std::string Http2Stream::loss() const {

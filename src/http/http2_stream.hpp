@@ -39,6 +39,7 @@ class Http2Stream final : public Link<Http2Stream>, public Link<HasNews>, public
   using Handle = std::unique_ptr<Http2Stream, Release>;
 
   void observe(Observer& observer) { observer_ = &observer; }
+  std::int32_t id() const { return id_; }
 
   // What has come. The views last as long as the stream.
   bool has_head() const { return has_head_; }
@@ -53,7 +54,8 @@ class Http2Stream final : public Link<Http2Stream>, public Link<HasNews>, public
   std::string_view content_type() const { return view(content_type_); }
   Buffer& input() { return input_; }
   bool has_input_ended() const { return has_input_ended_; }
-  /// Lets the peer send as much again as has come.
+  /// Lets the peer send as much again as has come. A server's stream that gathers a large request
+  /// may have to wait its turn, which comes as news.
   void grant();
 
   // What is sent. All of it does nothing once the stream has closed.
@@ -61,17 +63,24 @@ class Http2Stream final : public Link<Http2Stream>, public Link<HasNews>, public
   void respond(const Fields& fields, bool has_body);
   /// For immediate use.
   Buffer& output();
-  std::size_t unsent() const { return output_.size(); }
+  /// Makes these bytes the whole output, with no copy. They have to outlive the handle.
+  void lend_output(std::string_view bytes) {
+    lent_ = bytes;
+    end_output();
+  }
+  std::size_t unsent() const { return pending().size(); }
   bool is_congested() const { return unsent() >= Stream::congestion_threshold; }
   /// `trailers` are header lines.
   void end_output(Buffer trailers = {});
   bool has_output_ended() const { return has_output_ended_; }
   void cancel();
+  /// Tells the client that nothing was done with its request.
+  void refuse();
 
   bool is_closed() const { return multiplexer_ == nullptr; }
   /// Once it has closed: the code of the reset, if that was how.
   std::optional<std::uint32_t> reset_code() const { return reset_code_; }
-  /// Whether the server has promised that it did nothing with the request (RFC 9113 8.7).
+  /// Whether the request never left, or the server did nothing with it (RFC 9113 8.7).
   bool was_refused() const;
   /// Once it has closed before the input's end: how, in words.
   std::string loss() const;
@@ -93,6 +102,8 @@ class Http2Stream final : public Link<Http2Stream>, public Link<HasNews>, public
   void end_fields();
   std::string_view view(Slice slice) const { return head_.view().substr(slice.start, slice.size); }
   void resume();
+  std::string_view pending() const { return lent_.empty() ? output_.view() : lent_; }
+  void consume(std::size_t size);
   void reset(std::uint32_t code);
   void release();
 
@@ -114,10 +125,13 @@ class Http2Stream final : public Link<Http2Stream>, public Link<HasNews>, public
   std::uint32_t field_bytes_ = 0;
   std::uint32_t field_count_ = 0;
   std::uint32_t ungranted_ = 0;
+  /// How much input it had at its last grant.
+  std::size_t gathered_ = 0;
   std::uint64_t content_length_ = 0;
   int status_ = 0;
 
   Buffer output_;
+  std::string_view lent_;
   Buffer own_trailers_;
   TimePoint last_progress_;
 
@@ -131,6 +145,7 @@ class Http2Stream final : public Link<Http2Stream>, public Link<HasNews>, public
   bool has_output_ended_ = false;
   bool is_deferred_ = false;
   bool is_reset_ = false;
+  bool has_sent_head_ = false;
 };
 
 }  // namespace gyre::http

@@ -14,7 +14,9 @@ constexpr std::uint32_t stream_window = 1U << 20;
 constexpr std::int32_t connection_window = 16 << 20;
 constexpr std::size_t frame_head_size = 9;
 constexpr std::size_t smallest_frame_limit = 16'384;
+constexpr std::uint32_t largest_frame = 256 * 1024;
 constexpr unsigned seconds_of_resets_at_once = 5;
+constexpr std::size_t most_gathered = std::size_t{64} << 20;
 
 std::string_view text_of(const std::uint8_t* bytes, std::size_t size) {
   return {reinterpret_cast<const char*>(bytes), size};
@@ -40,6 +42,9 @@ struct Multiplexer::Callbacks {
       Http2Stream& stream = owner.add_stream();
       stream.id_ = frame->hd.stream_id;
       nghttp2_session_set_stream_user_data(session, stream.id_, &stream);
+      // Unless the client asks otherwise, streams take turns, so a long reply holds up no other.
+      constexpr nghttp2_extpri in_turns{.urgency = NGHTTP2_EXTPRI_DEFAULT_URGENCY, .inc = 1};
+      nghttp2_session_change_extpri_stream_priority(session, stream.id_, &in_turns, 0);
     }
     owner.reading_ = find(session, frame->hd.stream_id);
     owner.head_began_ = owner.loop().now();
@@ -92,18 +97,31 @@ struct Multiplexer::Callbacks {
           stream->end_fields();
         }
         stream->has_input_ended_ = ends_stream(*frame);
+        owner.set_gathered(*stream, 0);
         owner.tell(*stream);
       }
     } else if (frame->hd.type == NGHTTP2_SETTINGS && !is_ack) {
       owner.on_settings();
     } else if (frame->hd.type == NGHTTP2_PING && is_ack) {
       owner.on_pong();
+    } else if (frame->hd.type == NGHTTP2_RST_STREAM) {
+      owner.count_reset();
     }
     return 0;
   }
 
-  // RFC 9113 8.1: a client that is still sending may stop once it has the whole reply.
+  // A client can also have its streams reset by breaking their rules.
+  static int on_invalid_frame(nghttp2_session* /*session*/, const nghttp2_frame* /*frame*/,
+                              int /*error*/, void* user) {
+    self(user).count_reset();
+    return 0;
+  }
+
   static int on_frame_sent(nghttp2_session* session, const nghttp2_frame* frame, void* user) {
+    if (frame->hd.type == NGHTTP2_HEADERS && !self(user).is_server()) {
+      find(session, frame->hd.stream_id)->has_sent_head_ = true;
+    }
+    // RFC 9113 8.1: a client that is still sending may stop once it has the whole reply.
     if (ends_stream(*frame) && self(user).is_server() &&
         nghttp2_session_get_stream_remote_close(session, frame->hd.stream_id) == 0) {
       nghttp2_submit_rst_stream(session, NGHTTP2_FLAG_NONE, frame->hd.stream_id, NGHTTP2_NO_ERROR);
@@ -129,13 +147,21 @@ struct Multiplexer::Callbacks {
     return 0;
   }
 
+  // nghttp2 makes its own buffer this large, so it is no more than is needed.
+  static ssize_t limit_frame(nghttp2_session* session, std::uint8_t /*type*/, std::int32_t id,
+                             std::int32_t /*connection_window*/, std::int32_t /*stream_window*/,
+                             std::uint32_t peers_limit, void* /*user*/) {
+    return static_cast<ssize_t>(std::clamp<std::size_t>(find(session, id)->unsent(), 1,
+                                                        std::min(peers_limit, largest_frame)));
+  }
+
   static ssize_t measure_data(nghttp2_session* session, std::int32_t id, std::uint8_t* /*room*/,
                               std::size_t most, std::uint32_t* flags, nghttp2_data_source* source,
                               void* /*user*/) {
     Http2Stream& stream = *static_cast<Http2Stream*>(source->ptr);
-    const std::size_t size = std::min(most, stream.output_.size());
+    const std::size_t size = std::min(most, stream.unsent());
     *flags |= NGHTTP2_DATA_FLAG_NO_COPY;
-    if (stream.has_output_ended_ && size == stream.output_.size()) {
+    if (stream.has_output_ended_ && size == stream.unsent()) {
       *flags |= NGHTTP2_DATA_FLAG_EOF;
       if (!stream.own_trailers_.empty()) {
         *flags |= NGHTTP2_DATA_FLAG_NO_END_STREAM;
@@ -159,14 +185,10 @@ struct Multiplexer::Callbacks {
                        nghttp2_data_source* source, void* user) {
     Multiplexer& owner = self(user);
     Http2Stream& stream = *static_cast<Http2Stream*>(source->ptr);
-    Buffer& out = owner.connection_.output();
-    // Room for all that will go in this turn, so that the bytes are not moved again.
-    out.prepare(std::min(stream.unsent(), Stream::congestion_threshold -
-                                              std::min(out.size(), Stream::congestion_threshold)));
-    out.append(text_of(frame_head, frame_head_size));
-    out.append(stream.output_.view().substr(0, size));
+    owner.connection_.output().append(text_of(frame_head, frame_head_size));
+    owner.connection_.write_through(stream.pending().substr(0, size));
     const bool was_congested = stream.is_congested();
-    stream.output_.consume(size);
+    stream.consume(size);
     stream.last_progress_ = owner.loop().now();
     if (was_congested && !stream.is_congested()) {
       owner.tell(stream);
@@ -186,6 +208,8 @@ struct Multiplexer::Callbacks {
     nghttp2_session_callbacks_set_on_frame_not_send_callback(table, on_frame_not_sent);
     nghttp2_session_callbacks_set_on_stream_close_callback(table, on_stream_closed);
     nghttp2_session_callbacks_set_send_data_callback(table, send_data);
+    nghttp2_session_callbacks_set_on_invalid_frame_recv_callback(table, on_invalid_frame);
+    nghttp2_session_callbacks_set_data_source_read_length_callback(table, limit_frame);
 
     const Terms& terms = owner.terms_;
     nghttp2_option* options = nullptr;
@@ -193,9 +217,8 @@ struct Multiplexer::Callbacks {
     nghttp2_option_set_no_auto_window_update(options, 1);
     nghttp2_option_set_no_closed_streams(options, 1);
     nghttp2_option_set_max_continuations(options, 8 + (terms.max_headers / smallest_frame_limit));
-    nghttp2_option_set_stream_reset_rate_limit(
-        options, std::uint64_t{terms.max_resets_per_second} * seconds_of_resets_at_once,
-        terms.max_resets_per_second);
+    // Its own limit lets requests run that its GOAWAY then disowns, so resets are counted here.
+    nghttp2_option_set_stream_reset_rate_limit(options, UINT32_MAX, UINT32_MAX);
 
     nghttp2_session* session = nullptr;
     (terms.is_server ? nghttp2_session_server_new3 : nghttp2_session_client_new3)(
@@ -210,6 +233,8 @@ Multiplexer::Multiplexer(net::Connection& connection, const Terms& terms)
     : connection_(connection),
       terms_(terms),
       session_(Callbacks::make_session(*this)),
+      resets_left_(static_cast<double>(terms.max_resets_per_second) * seconds_of_resets_at_once),
+      last_reset_(loop().now()),
       last_input_(loop().now()),
       last_stream_(loop().now()) {
   connection.set_protocol(*this);
@@ -219,15 +244,19 @@ Multiplexer::Multiplexer(net::Connection& connection, const Terms& terms)
 }
 
 void Multiplexer::send_settings() {
-  const nghttp2_settings_entry settings[] = {
-      is_server()
-          ? nghttp2_settings_entry{NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, terms_.max_streams}
-          : nghttp2_settings_entry{NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
+  std::vector<nghttp2_settings_entry> settings{
       {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, stream_window},
+      {NGHTTP2_SETTINGS_MAX_FRAME_SIZE, largest_frame},
       {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, static_cast<std::uint32_t>(terms_.max_headers)},
-      {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
   };
-  nghttp2_submit_settings(session(), NGHTTP2_FLAG_NONE, settings, std::size(settings));
+  // A client keeps the older priorities, without which nghttp2 would send uploads one by one.
+  if (is_server()) {
+    settings.push_back({NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, terms_.max_streams});
+    settings.push_back({NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1});
+  } else {
+    settings.push_back({NGHTTP2_SETTINGS_ENABLE_PUSH, 0});
+  }
+  nghttp2_submit_settings(session(), NGHTTP2_FLAG_NONE, settings.data(), settings.size());
   nghttp2_session_set_local_window_size(session(), NGHTTP2_FLAG_NONE, 0, connection_window);
   schedule();
 }
@@ -256,15 +285,44 @@ Http2Stream::Handle Multiplexer::open_stream(const Fields& fields, bool has_body
 
 void Multiplexer::close_stream(Http2Stream& stream) {
   --stream_count_;
+  set_gathered(stream, 0);
   last_stream_ = loop().now();
   reading_ = reading_ == &stream ? nullptr : reading_;
   if (stream.holder_ == Http2Stream::Holder::present) {
     stream.Link<Http2Stream>::unlink();
     stream.multiplexer_ = nullptr;
-    stream.output_.clear();
+    stream.consume(stream.unsent());
     tell(stream);
   } else {
     delete &stream;
+  }
+}
+
+bool Multiplexer::may_gather(Http2Stream& stream) {
+  const bool is_large = is_server() && stream.input_.size() >= stream_window / 2;
+  set_gathered(stream, is_large ? stream.input_.size() : 0);
+  if (!is_large || gathered_ <= most_gathered) {
+    return true;
+  }
+  favoured_ = favoured_ != nullptr ? favoured_ : &stream;
+  return favoured_ == &stream;
+}
+
+void Multiplexer::set_gathered(Http2Stream& stream, std::size_t size) {
+  gathered_ += size - std::exchange(stream.gathered_, size);
+  if (size == 0 && favoured_ == &stream) [[unlikely]] {
+    favoured_ = nullptr;
+    tell_all();
+  }
+}
+
+void Multiplexer::count_reset() {
+  const double rate = terms_.max_resets_per_second;
+  const std::chrono::duration<double> since =
+      loop().now() - std::exchange(last_reset_, loop().now());
+  resets_left_ = std::min(resets_left_ + (since.count() * rate), rate * seconds_of_resets_at_once);
+  if (is_server() && --resets_left_ < 0) {
+    terminate(NGHTTP2_ENHANCE_YOUR_CALM);
   }
 }
 

@@ -81,6 +81,9 @@ class Multiplexer : public net::Protocol, private Task, private Timer {
   void send_settings();
   Http2Stream& add_stream();
   void close_stream(Http2Stream& stream);
+  bool may_gather(Http2Stream& stream);
+  void set_gathered(Http2Stream& stream, std::size_t size);
+  void count_reset();
   void tell(Http2Stream& stream) { news_.push_back(stream); }
   bool deliver_news();
   void settle();
@@ -94,6 +97,12 @@ class Multiplexer : public net::Protocol, private Task, private Timer {
   List<Http2Stream> streams_;
   List<Http2Stream, HasNews> news_;
   std::size_t stream_count_ = 0;
+  /// What the streams hold of requests that are not yet whole.
+  std::size_t gathered_ = 0;
+  /// While that is too much, the one stream that may go on.
+  Http2Stream* favoured_ = nullptr;
+  double resets_left_ = 0;
+  TimePoint last_reset_;
   TimePoint last_input_;
   TimePoint last_stream_;
   /// The stream whose fields are arriving, if any, and since when.

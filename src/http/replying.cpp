@@ -84,7 +84,7 @@ Step<> HttpExchange::write_stream(std::string_view bytes) {
 
 Step<> HttpExchange::wait_until_drained() {
   while (is_congested()) {
-    co_await wait_for_client();
+    co_await gyre::detail::at_once(wait_for_client());
   }
   renew_deadline();
   // Compressing costs far more than the loop expects of a Step that does not wait.

@@ -44,7 +44,7 @@ Step<> SocketTransfer::begin(const Errand& errand, ClientHead& head) {
     if (request.source) {
       co_await upload(errand, head);
     }
-    while (!take_head(errand, head) && co_await await_input()) {
+    while (!take_head(errand, head) && co_await gyre::detail::at_once(await_input())) {
     }
     if (stage_ != Stage::head) {
       break;
@@ -142,7 +142,7 @@ std::size_t SocketTransfer::take_wire(std::string& out) {
 }
 
 Step<> SocketTransfer::await_body() {
-  if (co_await await_input()) {
+  if (co_await gyre::detail::at_once(await_input())) {
     co_return;
   }
   if (!decoder_->reads_until_close() || !loss_.empty()) {

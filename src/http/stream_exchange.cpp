@@ -153,7 +153,7 @@ void StreamExchange::on_body_late() {
   if (phase_ == Phase::reading_body) {
     send_problem({.status = 408, .detail = detail});
     advance();
-  } else if (!waiters_.empty() && stream_->input().empty() && !is_congested()) {
+  } else if (is_awaiting_body_) {
     fail_body(408, detail);
   }
 }
@@ -164,7 +164,9 @@ Step<std::string_view> StreamExchange::receive_body() {
   while (state.body_failure_status == 0 && stream_->input().empty() &&
          !stream_->has_input_ended()) {
     ask_for_body(body_size_);
-    co_await wait_for_client();
+    const auto stop = [](bool* is_awaiting) { *is_awaiting = false; };
+    const std::unique_ptr<bool, decltype(stop)> awaiting(&(is_awaiting_body_ = true));
+    co_await gyre::detail::at_once(wait_for_client());
   }
   body_size_ += stream_->input().size();
   if (body_size_ > max_body()) {
@@ -215,7 +217,8 @@ void StreamExchange::on_finished() {
 }
 
 void StreamExchange::on_news() {
-  if (stream_->is_closed()) {
+  // A Cmd may have more to do after a reply that is whole.
+  if (stream_->is_closed() && !(has_answered() && stream_->reset_code() == NGHTTP2_NO_ERROR)) {
     cancel(Code::cancelled);
   }
   if (is_waiting_for_step_) {

@@ -1,6 +1,8 @@
 // A request on an HTTP/2 stream: its guards, its body, its Cmd. It ends when the Cmd does.
 #pragma once
 
+#include <gyre/core/loop.hpp>
+
 #include "http/http2_stream.hpp"
 #include "http/http_exchange.hpp"
 
@@ -27,6 +29,8 @@ class StreamExchange : public HttpExchange,
   virtual bool is_input_ready();
   void write_whole(const ReplyHead& head, std::string_view body) override;
 
+  /// Has `is_input_ready` asked again then, even with no news.
+  void look_again(TimePoint when) { loop().set_timer(look_timer_, when); }
   bool is_congested() const final { return stream_->is_congested(); }
   bool has_answered() const { return !stream_ || stream_->has_output_ended(); }
 
@@ -63,10 +67,12 @@ class StreamExchange : public HttpExchange,
   Head own_head_;
   Phase phase_ = Phase::guarding;
   bool is_waiting_for_step_ = false;
+  bool is_awaiting_body_ = false;
   bool is_nested_ = false;  // A caller further up the stack will advance.
   std::uint64_t body_size_ = 0;
   std::uint64_t timed_steps_ = 0;
   MemberTimer<StreamExchange, &StreamExchange::on_body_late> body_timer_{*this};
+  MemberTimer<StreamExchange, &StreamExchange::on_news> look_timer_{*this};
   std::unique_ptr<Heir> heir_;
   Step<> step_;
 };

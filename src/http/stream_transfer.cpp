@@ -22,12 +22,16 @@ Step<> StreamTransfer::begin(const Errand& errand, ClientHead& head) {
     }
     verdict_ = net::Verdict::failed;
     while (!stream_->has_head() && !stream_->is_closed()) {
-      co_await await_news();
+      co_await gyre::detail::at_once(await_news());
     }
     if (stream_->was_refused() && !request.source) {
       verdict_ = net::Verdict::unsent;
     }
-    if (!stream_->has_head() && (verdict_ == net::Verdict::failed || refusals == most_refusals)) {
+    // A server may close an unused connection just as a request sets out.
+    const bool may_be_stale =
+        refusals == 0 && stream_->id() > 1 && !stream_->reset_code() && can_be_repeated(request);
+    const bool goes_again = verdict_ == net::Verdict::unsent || may_be_stale;
+    if (!stream_->has_head() && (!goes_again || refusals == most_refusals)) {
       lose(stream_->loss());
     }
   }
@@ -83,7 +87,7 @@ Step<> StreamTransfer::upload(const ClientRequest& request) {
       stream_->end_output();
     }
     while (is_wanted() && stream_->is_congested()) {
-      co_await await_news();
+      co_await gyre::detail::at_once(await_news());
     }
   }
 }
@@ -108,12 +112,12 @@ Step<> StreamTransfer::await_body() {
 // A server that is still taking the request's body is not silent.
 Step<> StreamTransfer::await_news() {
   const std::size_t unsent = stream_->unsent();
+  has_news_ = false;
   MemberTimer<WaitQueue, &WaitQueue::wake_all> timer(waiters_);
   Context::current().loop().set_timer(timer, options_.timeout);
   WaitQueue::Place place(waiters_);
   co_await place;
-  if (timer.due() <= Context::current().loop().now() && !timer.is_set() &&
-      stream_->unsent() == unsent) {
+  if (!has_news_ && stream_->unsent() == unsent) {
     give_up_waiting();
   }
 }

@@ -15,7 +15,10 @@ class StreamTransfer final : public Transfer, private Http2Stream::Observer {
  private:
   std::size_t take_wire(std::string& out) override;
   Step<> await_body() override;
-  void on_news() override { waiters_.wake_all(); }
+  void on_news() override {
+    has_news_ = true;
+    waiters_.wake_all();
+  }
 
   void open(const Errand& errand);
   Step<> upload(const ClientRequest& request);
@@ -23,6 +26,7 @@ class StreamTransfer final : public Transfer, private Http2Stream::Observer {
 
   Http2Stream::Handle stream_;
   WaitQueue waiters_;
+  bool has_news_ = false;
 };
 
 }  // namespace gyre::http

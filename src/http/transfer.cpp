@@ -122,7 +122,7 @@ bool Transfer::take_body(std::string& out) {
 Step<> Transfer::read_some(std::string& out) {
   const std::size_t before = out.size();
   while (!take_body(out) && out.size() == before) {
-    co_await await_body();
+    co_await gyre::detail::at_once(await_body());
   }
 }
 

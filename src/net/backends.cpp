@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <set>
 
-#include <gyre/core/combine.hpp>
 #include <gyre/net/dns.hpp>
 #include <gyre/observe/log.hpp>
 
@@ -22,67 +21,74 @@ constexpr unsigned most_doublings = 3;
 }  // namespace
 
 Backends::Backends(const CallPolicy& policy, std::string usual)
-    : policy_(policy), name_(std::move(usual)), addresses_(policy.endpoints.size()) {
-  for (std::size_t index = 0; index < addresses_.size(); ++index) {
-    const std::string& endpoint = policy.endpoints[index];
-    const auto parts = HostAndPort::parse(endpoint);
-    if (endpoint.starts_with("unix:")) {
-      addresses_[index] = {endpoint};
-    } else if (!parts || parts->host.empty() || parts->host.contains('/')) {
+    : policy_(policy), name_(std::move(usual)) {
+  for (const std::string& text : policy.endpoints) {
+    const auto parts = HostAndPort::parse(text);
+    if (!text.starts_with("unix:") &&
+        (!parts || parts->host.empty() || parts->host.contains('/'))) {
       throw Error(Code::invalid_argument,
                   fmt::format(R"(the endpoint {} should look like "host:port" or "unix:/path")",
-                              reflect::quote(endpoint)));
+                              reflect::quote(text)));
+    }
+    Endpoint& endpoint = endpoints_.emplace_back();
+    if (text.starts_with("unix:")) {
+      endpoint.addresses = {text};
+    } else if (const auto address = Address::from_ip(parts->host, parts->port)) {
+      endpoint.addresses = {address->to_string()};
+    } else {
+      names_.push_back(endpoints_.size() - 1);
+      next_look_up_ = {};
     }
   }
-  if (addresses_.empty()) {
-    addresses_ = {{name_}};
-    rebuild();
+  if (endpoints_.empty()) {
+    endpoints_.push_back({{name_}});
   }
-}
-
-void Backends::look_up_soon(Loop& loop) {
-  next_look_up_ = never;
-  looking_up_ = std::make_unique<Scope>(loop);
-  looking_up_->adopt(look_up());
-}
-
-Step<> Backends::look_up() {
-  std::vector<Step<>> each;
-  each.reserve(addresses_.size());
-  for (std::size_t index = 0; index < addresses_.size(); ++index) {
-    each.push_back(look_up_one(index));
-  }
-  co_await all(std::move(each));
   rebuild();
-  next_look_up_ = later(Context::current().loop().now(), look_up_period);
-  if (all_.empty()) {
-    throw Error(Code::unavailable, last_cause_);
+}
+
+// Each name has a Step of its own, so that one which gets no answer holds up no other.
+void Backends::look_up_soon(Loop& loop) {
+  next_look_up_ = later(loop.now(), look_up_period);
+  if (!looking_up_) {
+    looking_up_.emplace(loop);
+  }
+  for (const std::size_t index : names_) {
+    if (!std::exchange(endpoints_[index].is_being_looked_up, true)) {
+      looking_up_->adopt(look_up_one(index));
+    }
+  }
+}
+
+Step<> Backends::until_known() {
+  while (all_.empty()) {
+    if (std::ranges::none_of(endpoints_, &Endpoint::is_being_looked_up)) {
+      throw Error(Code::unavailable, last_cause_);
+    }
+    WaitQueue::Place place(waiters_);
+    co_await place;
   }
 }
 
 // A name that cannot be looked up keeps the addresses that it had.
 Step<> Backends::look_up_one(std::size_t index) {
-  const std::string& endpoint = policy_.endpoints[index];
-  if (endpoint.starts_with("unix:")) {
-    co_return;
-  }
+  Endpoint& endpoint = endpoints_[index];
   try {
-    const auto [host, port] = *HostAndPort::parse(endpoint);
+    const auto [host, port] = *HostAndPort::parse(policy_.endpoints[index]);
     const std::vector<Address> found = co_await resolve(std::string(host), port);
-    addresses_[index].resize(found.size());
-    std::ranges::transform(found, addresses_[index].begin(), &Address::to_string);
+    endpoint.addresses.resize(found.size());
+    std::ranges::transform(found, endpoint.addresses.begin(), &Address::to_string);
+    rebuild();
   } catch (const Error& error) {
-    if (Context::current().is_cancelled()) {
-      throw;
-    }
     last_cause_ = error.message();
   }
+  endpoint.is_being_looked_up = false;
+  waiters_.wake_all();
 }
 
 void Backends::rebuild() {
   std::set<std::string> wanted;
-  for (const std::vector<std::string>& some : addresses_) {
-    wanted.insert(some.begin(), some.end());
+  for (const Endpoint& endpoint : endpoints_) {
+    wanted.insert(endpoint.addresses.begin(), endpoint.addresses.end());
   }
   std::erase_if(all_, [&](const auto& backend) { return wanted.erase(backend->address) == 0; });
   for (const std::string& address : wanted) {
@@ -92,15 +98,16 @@ void Backends::rebuild() {
 }
 
 // Hashing is by rendezvous: when a server goes or comes, only its own keys move.
-std::shared_ptr<Backend> Backends::pick(TimePoint now, std::string_view key,
-                                        std::span<const Backend* const> avoided) {
+std::size_t Backends::choose(TimePoint now, std::string_view key,
+                             std::span<const Backend* const> avoided, bool takes_slow) const {
   const bool is_by_key = policy_.balance == Balance::hash && !key.empty();
   std::size_t best = all_.size();
   std::uint64_t best_cost = 0;
   for (std::size_t step = 0; step < all_.size(); ++step) {
     const std::size_t index = (turn_ + step) % all_.size();
     const Backend& backend = *all_[index];
-    if ((backend.ejections > 0 && now < backend.next_trial) ||
+    const bool is_out = backend.ejections > 0 && now < backend.next_trial;
+    if ((is_out && !(takes_slow && backend.is_ejected_as_slow)) ||
         std::ranges::find(avoided, &backend) != avoided.end()) {
       continue;
     }
@@ -114,6 +121,16 @@ std::shared_ptr<Backend> Backends::pick(TimePoint now, std::string_view key,
       best = index;
       best_cost = cost;
     }
+  }
+  return best;
+}
+
+// A slow server is better than none.
+std::shared_ptr<Backend> Backends::pick(TimePoint now, std::string_view key,
+                                        std::span<const Backend* const> avoided) {
+  std::size_t best = choose(now, key, avoided, false);
+  if (best == all_.size() && avoided.empty()) {
+    best = choose(now, key, avoided, true);
   }
   if (best == all_.size()) {
     return nullptr;
@@ -129,31 +146,42 @@ Duration Backends::time_out(const Backend& backend) const {
   return policy_.eject_for * (1 << std::min(backend.ejections - 1, most_doublings));
 }
 
+// Slowness may be the callers' own haste, so it never costs more than half of those that work.
+bool Backends::can_spare_slow_one() const {
+  int margin = 0;
+  for (const auto& each : all_) {
+    margin += each->ejections == 0 ? 1 : 0;
+    margin -= each->ejections > 0 && each->is_ejected_as_slow ? 1 : 0;
+  }
+  return margin >= 2;
+}
+
 void Backends::judge(Backend& backend, std::uint64_t epoch, Verdict verdict, std::string_view cause,
                      TimePoint now) {
-  if (verdict == Verdict::answered) {
+  if (verdict == Verdict::answered || verdict == Verdict::late) {
     backend.strikes = 0;
-    if (std::exchange(backend.ejections, 0) > 0) {
+    backend.slow_strikes = verdict == Verdict::late ? backend.slow_strikes : 0;
+    if (backend.ejections > 0 && epoch == backend.epoch) {
+      backend.ejections = backend.slow_strikes = 0;
       log::info("an endpoint is back", {{"client", name_}, {"endpoint", backend.address}});
     }
     return;
   }
-  if (epoch != backend.epoch || policy_.eject_after == 0) {
+  if (verdict == Verdict::pending || epoch != backend.epoch || policy_.eject_after == 0) {
     return;
   }
   ++backend.epoch;
+  const bool is_slow = verdict == Verdict::slow;
   if (backend.ejections == 0) {
-    // Slowness may be the callers' own haste, so it never costs more than half of the servers.
-    const std::size_t ejected =
-        std::ranges::count_if(all_, [](const auto& each) { return each->ejections > 0; });
-    const bool can_be_spared = verdict != Verdict::slow || 2 * (ejected + 1) <= all_.size();
-    if (!can_be_spared || ++backend.strikes < policy_.eject_after) {
+    unsigned& strikes = is_slow ? backend.slow_strikes : backend.strikes;
+    if (++strikes < policy_.eject_after || (is_slow && !can_spare_slow_one())) {
       return;
     }
     log::warning("ejecting an endpoint",
                  {{"client", name_}, {"endpoint", backend.address}, {"cause", cause}});
   }
   last_cause_ = cause;
+  backend.is_ejected_as_slow = is_slow;
   ++backend.ejections;
   backend.next_trial = later(now, time_out(backend));
 }

@@ -59,13 +59,27 @@ std::shared_ptr<Backend> Balancer::Course::pick_untried() {
 }
 
 // One address may well have several servers behind it.
-std::shared_ptr<Backend> Balancer::Course::pick_for_hedge(const Backend& first) {
+std::shared_ptr<Backend> Balancer::Course::pick_for_hedge(const Backend& first,
+                                                          bool is_first_hedge) {
   if (!spend()) {
     return nullptr;
   }
   tried.push_back(&first);
   std::shared_ptr<Backend> other = pick_untried();
-  return other ? other : balancer.backends_.pick(loop.now(), terms_.key, {});
+  if (!other && is_first_hedge) {
+    other = balancer.backends_.pick(loop.now(), terms_.key, {});
+  }
+  if (other) {
+    tried.push_back(other.get());
+  } else {
+    refund();
+  }
+  return other;
+}
+
+void Balancer::Course::refund() {
+  --sent_;
+  ++balancer.budget_;
 }
 
 // Every endpoint has had its turn. The jitter keeps callers that failed together from coming back
@@ -88,8 +102,12 @@ Balancer::Try::~Try() {
 
 void Balancer::Try::judge(Verdict verdict, std::string_view cause) {
   if (!std::exchange(is_judged_, true)) {
-    course_.balancer.backends_.judge(*backend, epoch_, verdict, cause, course_.loop.now());
-    if (verdict != Verdict::answered) {
+    const TimePoint now = course_.loop.now();
+    const bool is_late =
+        now > later(start_, course_.balancer.policy_.hedge_after.value_or(forever));
+    verdict = verdict == Verdict::answered && is_late ? Verdict::late : verdict;
+    course_.balancer.backends_.judge(*backend, epoch_, verdict, cause, now);
+    if (!is_final(verdict)) {
       course_.tried.push_back(backend.get());
     }
   }

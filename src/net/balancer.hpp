@@ -2,6 +2,8 @@
 // there is another. The client supplies only the attempt.
 #pragma once
 
+#include <list>
+
 #include <gyre/core/loop.hpp>
 #include <gyre/core/wait_queue.hpp>
 
@@ -34,13 +36,13 @@ class Balancer {
   Step<Result> call(CallTerms terms, Attempt attempt) {
     Course course(*this, terms);
     if (!backends_.are_known(course.loop)) {
-      co_await backends_.look_up();
+      co_await backends_.until_known();
     }
     for (std::shared_ptr<Backend> backend = course.begin();;) {
       Try first(course, std::move(backend));
       Result result = course.can_hedge() ? co_await race<Result>(course, first, attempt)
                                          : first.judged(co_await attempt(first.backend));
-      if (result.verdict == Verdict::answered || !course.takes_retry(result.verdict)) [[likely]] {
+      if (is_final(result.verdict) || !course.takes_retry(result.verdict)) [[likely]] {
         co_return result;
       }
       backend = course.pick_untried();
@@ -53,6 +55,9 @@ class Balancer {
     }
   }
 
+  /// For an attempt that was `pending`.
+  Backends& backends() { return backends_; }
+
  private:
   /// One call's way through its attempts.
   class Course {
@@ -64,7 +69,9 @@ class Balancer {
     bool can_hedge() const { return terms_.is_safe && balancer.policy_.hedge_after; }
     /// Both spend from the budget.
     bool takes_retry(Verdict verdict);
-    std::shared_ptr<Backend> pick_for_hedge(const Backend& first);
+    std::shared_ptr<Backend> pick_for_hedge(const Backend& first, bool is_first_hedge);
+    /// For a hedge that never left.
+    void refund();
     std::shared_ptr<Backend> pick_untried();
     Step<std::shared_ptr<Backend>> pause_and_pick();
 
@@ -87,6 +94,7 @@ class Balancer {
         : backend(std::move(chosen)),
           course_(course),
           epoch_(backend->epoch),
+          start_(course.loop.now()),
           deadline_(Context::current().deadline()) {}
     Try(const Try&) = delete;
     ~Try();
@@ -104,6 +112,7 @@ class Balancer {
    private:
     Course& course_;
     std::uint64_t epoch_;
+    TimePoint start_;
     TimePoint deadline_;
     bool is_judged_ = false;
   };
@@ -116,12 +125,15 @@ class Balancer {
     unsigned running = 1;
     WaitQueue news;
     const auto is_decided = [&] {
-      return running == 0 || error || (result && result->verdict == Verdict::answered);
+      return running == 0 || error || (result && is_final(result->verdict));
     };
     const auto run = [&](Try& one) -> Step<> {
       try {
         Result own = one.judged(co_await attempt(one.backend));
-        if (!is_decided()) {
+        if (own.verdict == Verdict::unsent && &one != &first) {
+          course.refund();
+        }
+        if (!result || !is_final(result->verdict)) {
           result = std::move(own);
         }
       } catch (...) {
@@ -132,20 +144,21 @@ class Balancer {
     };
     MemberTimer<WaitQueue, &WaitQueue::wake_all> timer(news);
     course.loop.set_timer(timer, *policy_.hedge_after);
-    std::optional<Try> second;
+    std::list<Try> hedges;
     Scope scope;
     scope.adopt(run(first));
-    for (bool is_first_news = true; !is_decided(); is_first_news = false) {
+    while (!is_decided()) {
       WaitQueue::Place place(news);
       co_await place;
-      if (is_first_news && !is_decided()) {
-        if (std::shared_ptr<Backend> other = course.pick_for_hedge(*first.backend)) {
+      // The time has come, or one of two has failed.
+      if (running == 1 && !is_decided()) {
+        if (auto other = course.pick_for_hedge(*first.backend, hedges.empty())) {
           ++running;
-          scope.adopt(run(second.emplace(course, std::move(other))));
+          scope.adopt(run(hedges.emplace_back(course, std::move(other))));
         }
       }
     }
-    if (error) {
+    if (error && !(result && is_final(result->verdict))) {
       std::rethrow_exception(error);
     }
     first.judge(Verdict::slow, "it answers later than a hedge does");

@@ -2,7 +2,7 @@
 // expects the text that follows it in the first error. With none defined, this compiles.
 
 #include <gyre/blocking.hpp>
-#include <gyre/http/group.hpp>
+#include <gyre/grpc.hpp>
 #include <gyre/net.hpp>
 #include <gyre/sql.hpp>
 
@@ -64,6 +64,11 @@ gyre::Step<> misuse([[maybe_unused]] gyre::App& app) {
   gyre::validate(Unchecked{});
 #elif MISTAKE == 17  // throw gyre::Error to refuse the request
   app.group().use([] { return false; });
+#elif MISTAKE == 18  // gyre::grpc::Reader<Request> and return a gyre::Step
+  using Upload = gyre::grpc::Method<Input, Box, gyre::grpc::Kind::client_stream>;
+  app.rpc(Upload{}, [](Input) { return Box{}; });
+#elif MISTAKE == 19  // Return the method's reply message
+  app.rpc(gyre::grpc::Method<Input, Box, gyre::grpc::Kind::unary>{}, [](Input) {});
 #endif
   co_await scope.join();
 }

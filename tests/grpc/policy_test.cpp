@@ -47,6 +47,9 @@ void server_module(App& app) {
   servers.emplace_back();
   app.cmd("/", serve);
   app.rpc(Echo::Say, [serve]() -> Step<Text> { co_return text(co_await serve()); });
+  app.rpc(Echo::Chat, [serve](grpc::Reader<Text> /*in*/, grpc::Writer<Text> out) -> Step<> {
+    co_await out.write(text(co_await serve()));
+  });
 }
 
 enum class Through { grpc, http1, http2 };
@@ -144,7 +147,9 @@ TEST_P(Policy, RetriesOnlySafeCallsUnlessTheyNeverLeft) {
   }
   servers[2].mood = Server::Mood::failing;
   const int before = total_calls();
-  EXPECT_EQ(error_of(ask(false)).code(), Code::unavailable);
+  // Unlike a 503, gRPC's status does not say that nothing was done.
+  EXPECT_EQ(error_of(ask(false)).code(),
+            GetParam() == Through::grpc ? Code::outcome_unknown : Code::unavailable);
   EXPECT_EQ(total_calls(), before + 1);
   EXPECT_EQ(error_of(ask()).code(), Code::unavailable);
   EXPECT_EQ(total_calls(), before + 4);
@@ -198,7 +203,7 @@ TEST_P(Policy, HedgesSafeCallsCancelsTheLoserAndEjectsIt) {
 }
 
 TEST_P(Policy, LosesNoSafeCallWhenOneServerDiesAndAnotherIsSlow) {
-  begin({.attempts = 4, .hedge_after = 200ms});
+  begin({.hedge_after = 200ms});
   int answered = 0;
   const auto lane = [&](int /*index*/) -> Step<> {
     for (; answered < 1500; ++answered) {
@@ -212,6 +217,35 @@ TEST_P(Policy, LosesNoSafeCallWhenOneServerDiesAndAnotherIsSlow) {
   servers[1].mood = Server::Mood::slow;
   load->result();
   turn_until([] { return servers[1].cancelled > 0; });
+}
+
+TEST_P(Policy, EjectsASlowServerBesideADeadOneAndFallsBackOnIt) {
+  begin({.balance = net::Balance::round_robin,
+         .hedge_after = 100ms,
+         .eject_after = 2,
+         .eject_for = 1h});
+  running[0] = {};
+  servers[1].mood = Server::Mood::slow;
+  for (int count = 0; count < 20; ++count) {
+    EXPECT_EQ(run(ask()), 2);
+  }
+  EXPECT_EQ(servers[1].calls, 2);
+  servers[1].mood = Server::Mood::well;
+  running[2] = {};
+  EXPECT_EQ(run(ask()), 1);
+}
+
+TEST_P(Policy, JudgesAStreamByItsAnswer) {
+  begin({.balance = net::Balance::round_robin, .eject_after = 2, .eject_for = 1h});
+  servers[0].mood = Server::Mood::failing;
+  for (int count = 0; count < 20; ++count) {
+    if (GetParam() == Through::grpc) {
+      status_of(run(echo.Chat()).read());
+    } else {
+      run(web.open({.target = "/"}));
+    }
+  }
+  EXPECT_EQ(servers[0].calls, 2);
 }
 
 TEST_P(Policy, FollowsTheAddressesThatANameHas) {

@@ -119,6 +119,9 @@ TEST_F(GrpcServer, KeepsToDeadlinesShortAndLongAndSeesCancellation) {
   for (const char* malformed : {"123456789m", "5", "m", "-1S", "1h", "1.5S"}) {
     EXPECT_EQ(ask(framed(text("a")), {{"grpc-timeout", malformed}}).header("grpc-status"), "13");
   }
+  FrameClient halting(connect());
+  halting.send_head(1, call_head(say_path, {{"grpc-timeout", "20m"}}), false);
+  EXPECT_EQ(halting.read_reply(1).header("grpc-status"), "4");
   const Echo::Client echo = client();
   auto stream = std::optional(run(echo.Chat()));
   run(stream->write(text("wait")));
@@ -188,6 +191,28 @@ TEST_F(GrpcServer, GrantsCreditInsideALargeMessageAndWaitsForItsOwn) {
     raw.send({h2::window_update, 0, 1, h2::word(60'000)});
   }
   EXPECT_TRUE(echoed == both);
+}
+
+TEST_F(GrpcServer, InflatesLongMessagesOverSeveralTurnsAtBothEnds) {
+  start([](App& app) {
+    app.rpc(Echo::Say, [](const Text& heard, grpc::Call call) {
+      call.compress();
+      return heard;
+    });
+    app.rpc(Echo::Chat, [](grpc::Reader<Text> in, grpc::Writer<Text> out, grpc::Call call) {
+      call.compress();
+      return chat(in, out);
+    });
+  });
+  const Echo::Client echo = client({.compression = true});
+  const Text large = text(std::string(3'000'000, 'x'));
+  EXPECT_TRUE(run(echo.Say(large)).text() == large.text());
+  auto stream = run(echo.Chat());
+  run(stream.write(large));
+  stream.end();
+  EXPECT_TRUE(run(stream.read())->text() == large.text());
+  EXPECT_TRUE(stream.received().was_compressed);
+  EXPECT_FALSE(run(stream.read()));
 }
 
 TEST_F(GrpcServer, HoldsBackAClientThatWritesAndDoesNotRead) {
@@ -269,6 +294,8 @@ TEST_F(GrpcServer, TellsItsHealthUntilItStops) {
   const Health::Client health(client());
   HealthCheckRequest request;
   EXPECT_EQ(run(health.Check(request)).status(), HealthCheckResponse::SERVING);
+  request.set_service(std::string(5000, 'x'));
+  EXPECT_EQ(status_of(health.Check(request)).code, StatusCode::resource_exhausted);
   request.set_service("bench.Other");
   EXPECT_EQ(status_of(health.Check(request)).code, StatusCode::not_found);
   request.set_service("bench.Echo");
@@ -299,6 +326,8 @@ TEST_F(GrpcServer, DescribesItselfByReflection) {
   EXPECT_EQ(answer().error_response().error_code(), 5);
   request.set_file_by_filename("grpc/testing/test.proto");
   EXPECT_EQ(answer().file_descriptor_response().file_descriptor_proto_size(), 3);
+  worker().drain();
+  EXPECT_FALSE(run(stream.read()));
 }
 
 TEST(GrpcCodecs, ReadBackWhatTheyWriteHoweverItIsSplit) {

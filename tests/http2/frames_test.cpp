@@ -34,7 +34,7 @@ TEST_F(Frames, ThatBreakTheConnectionsRulesEndItWithTheRightCode) {
   const Frame waiting = request_frame(1, h2::head("POST", "/echo"), h2::end_headers);
   const Frame unfinished = request_frame(1, h2::head("GET", "/hello"), 0);
   const std::tuple<const char*, std::vector<Frame>, h2::Code> cases[] = {
-      {"4.2", {waiting, {h2::data, 0, 1, std::string(16'385, 'x')}}, h2::frame_size_error},
+      {"4.2", {waiting, {h2::data, 0, 1, std::string(262'145, 'x')}}, h2::frame_size_error},
       {"4.3", {{h2::headers, whole, 1, "\x80"}}, h2::compression_error},
       {"4.3, interleaved", {unfinished, {h2::ping, 0, 0, "12345678"}}, h2::protocol_error},
       {"5.1, DATA when idle", {{h2::data, 0, 1, "x"}}, h2::protocol_error},
@@ -155,7 +155,9 @@ TEST_F(Frames, BeyondTheStreamLimitAreNotRunAndFloodsEndTheConnection) {
     fickle.send(request_frame(stream, h2::head("GET", "/sleep/9000")));
     fickle.send({h2::reset, 0, stream, word(h2::cancel)});
   }
-  EXPECT_LT(fickle.read(h2::goaway).word_at(0), 300);
+  const Frame farewell = fickle.read(h2::goaway);
+  EXPECT_LT(farewell.word_at(0), 300);
+  EXPECT_EQ(farewell.word_at(4), h2::enhance_your_calm);
   EXPECT_EQ(fickle.read().type, h2::none);
 
   FrameClient endless = open();
@@ -181,6 +183,41 @@ TEST_F(Frames, OfAReplyWaitForCreditAndHoldItsCmdBack) {
     client.send({h2::window_update, 0, 0, word(50'000)});
     client.send({h2::window_update, 0, 1, word(50'000)});
   }
+}
+
+TEST_F(Frames, OfALongReplyTakeTurnsWithThoseOfAShortOne) {
+  start(web_module);
+  FrameClient client = open(h2::setting(initial_window, INT32_MAX));
+  client.send_head(1, h2::head("GET", "/pieces/1000"));
+  client.settle();
+  client.send_head(3, h2::head("GET", "/hello"));
+  client.settle();
+  client.send({h2::window_update, 0, 0, word(50'000)});
+  EXPECT_EQ(std::ranges::count(client.settle(), "Hello", &Frame::payload), 1);
+}
+
+TEST_F(Frames, OfManyLargeBodiesAreLetInOneAtATimeOnceTheyHoldTooMuch) {
+  start(web_module, "http.max_body = '8MiB'");
+  FrameClient client = open();
+  const std::string window(1 << 20, 'x');
+  std::vector<std::uint32_t> credited;
+  const auto note_credit = [&] {
+    for (const Frame& frame : client.settle()) {
+      if (frame.type == h2::window_update && frame.stream != 0) {
+        credited.push_back(frame.stream);
+      }
+    }
+  };
+  for (std::uint32_t stream = 1; stream < 160; stream += 2) {
+    client.send_head(stream, h2::head("POST", "/echo"), false);
+    client.send_body(stream, window, false);
+    note_credit();
+  }
+  const std::uint32_t favoured = credited.back();
+  EXPECT_LT(favoured, 140);
+  client.send({h2::reset, 0, favoured, word(h2::cancel)});
+  note_credit();
+  EXPECT_NE(credited.back(), favoured);
 }
 
 TEST_F(Frames, OfAbandonedUploadsAreCreditedBack) {
@@ -216,9 +253,10 @@ TEST_F(Frames, ThatCrossAGoawayAreStillServed) {
   const Frame warning = client.read();
   EXPECT_EQ(warning.type, h2::goaway);
   EXPECT_EQ(warning.payload, word(INT32_MAX) + word(h2::no_error));
-  client.send({h2::ping, h2::ack, 0, client.read(h2::ping).payload});
+  const Frame pong{h2::ping, h2::ack, 0, client.read(h2::ping).payload};
+  client.socket.send(pong.bytes() + request_frame(5, h2::head("GET", "/sleep/1")).bytes());
   EXPECT_EQ(client.read(h2::goaway).payload, word(3) + word(h2::no_error));
-  client.send_head(5, h2::head("GET", "/sleep/1"));
+  client.send_head(7, h2::head("GET", "/sleep/1"));
   EXPECT_EQ(client.read_reply(3).body, "slept");
   client.send_body(1, "late");
   EXPECT_EQ(client.read_reply(1).body, "late");

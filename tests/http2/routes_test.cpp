@@ -58,6 +58,11 @@ void whole_module(App& app) {
   });
   app.cmd("GET /odd",
           [] { return http::Response{.headers = {{"Keep-Alive", "5"}, {"X-Mixed", " padded "}}}; });
+  app.cmd("GET /afterwards", [](http::ReplyStream out) -> Step<> {
+    out.start({.status = 204});
+    co_await sleep(20ms);
+    report = "went on";
+  });
   app.cmd("GET /detour", [] { return http::Response::redirect("/hello"); });
   const auto guarded = app.group("/guarded").use([](http::Request request) -> Step<> {
     co_await sleep(1ms);
@@ -125,6 +130,42 @@ TEST_F(Http2, ServesTheSameRoutesAsHttp1OnOnePort) {
             "other a=1 a=1; b=2 plain");
   EXPECT_THAT(error_of(http2.get("/broken")).message(), HasSubstr("reset with INTERNAL_ERROR"));
   turn_until([&] { return connection_count() == 1; });
+}
+
+TEST_F(Http2, LetsACmdGoOnAfterAWholeReply) {
+  start(whole_module);
+  const http::Client http2 = client();
+  EXPECT_EQ(run(http2.get("/afterwards")).status, 204);
+  turn_until([] { return report == "went on"; });
+}
+
+TEST_F(Http2, SendsASafeRequestAgainIfAnIdleConnectionHasGone) {
+  start(whole_module);
+  const http::Client http2 = client();
+  run(http2.get("/hello"));
+  worker().connections().abort_all();
+  EXPECT_EQ(run(http2.get("/hello")).body, "Hello");
+}
+
+// With the budget spent, each Step starts a turn after it is awaited.
+TEST_F(Http2, LosesNoWakeOnALoopThatIsAlwaysOverItsBudget) {
+  start(whole_module);
+  const auto hog = [&]() -> Step<> {
+    while (true) {
+      while (!loop.over_budget()) {
+      }
+      co_await yield();
+    }
+  };
+  const auto hogging = launch(loop, hog());
+  for (const auto protocol : {http::ClientProtocol::http1, http::ClientProtocol::http2}) {
+    const http::Client busy({.url = Secret(url()), .protocol = protocol});
+    for (int count = 0; count < 3; ++count) {
+      EXPECT_EQ(launch(loop, busy.get("/stream/200"))->result().body, "abc");
+      EXPECT_EQ(launch(loop, busy.get("/pieces/9"))->result().body.size(), 9 << 16);
+      EXPECT_EQ(launch(loop, busy.put("/count", std::string(70'000, 'x')))->result().body, "70002");
+    }
+  }
 }
 
 TEST_F(Http2, RunsGuardsAndCompresses) {

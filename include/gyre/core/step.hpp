@@ -41,6 +41,9 @@ struct Frame : pool::Allocated {
   Frame* parent = nullptr;  ///< The Step that awaits this one; null at the root of a context.
   std::exception_ptr error;
   bool starts_when_cancelled = false;  ///< For a Step that cleans up.
+  /// Even when the loop's budget is spent. For a Step that waits for what its caller has just found
+  /// missing: a turn in between could bring the wake before the wait.
+  bool starts_at_once = false;
 };
 
 namespace detail {
@@ -135,5 +138,13 @@ class [[nodiscard("a Step does nothing until it is awaited")]] Step {
 
   promise_type* promise_ = nullptr;
 };
+
+namespace detail {
+template <class T>
+Step<T> at_once(Step<T> step) {
+  step.frame().starts_at_once = true;
+  return step;
+}
+}  // namespace detail
 
 }  // namespace gyre

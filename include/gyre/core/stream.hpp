@@ -30,6 +30,8 @@ class Stream : public IoHandle {
   /// Sends what was written and then part of a file, with no copy, as far as the socket takes them
   /// at once. Returns how much of the file went. Only with no filters, and for pages in memory.
   std::size_t send_file(int file, std::uint64_t offset, std::size_t count);
+  /// Like appending to `output`, but a large piece goes at once, with no copy, if it can.
+  void write_through(std::string_view bytes);
 
   std::size_t unsent() const {
     return output_.size() + in_flight_ + (filters_ ? filters_->unsent_size() : 0);

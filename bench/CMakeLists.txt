@@ -31,3 +31,6 @@ gyre_add_bench_program(floor PkgConfig::liburing)
 gyre_add_bench_program(beast Boost::headers)
 gyre_add_bench_program(streams PkgConfig::nghttp2)
 gyre_add_bench_program(grpcpp peer_protos)
+gyre_add_bench_program(asker PkgConfig::nghttp2)
+# This one runs the example's own stages, which read their model through libgyre.
+gyre_add_bench_program(recommender peer_protos recommend_engine hiredis)

@@ -2,18 +2,21 @@
 # Gyre is tested and measured against. grpc++ is named, not found, so that only they need it.
 
 set(folder ${PROJECT_BINARY_DIR}/peer_protos)
-set(stems echo grpc/testing/empty grpc/testing/messages grpc/testing/test)
+set(stems echo recommend  grpc/testing/empty grpc/testing/messages grpc/testing/test)
 list(TRANSFORM stems APPEND .proto OUTPUT_VARIABLE protos)
 list(TRANSFORM stems REPLACE "(.+)" "${folder}/\\1.pb.cc" OUTPUT_VARIABLE sources)
-list(APPEND sources ${folder}/echo.grpc.pb.cc ${folder}/grpc/testing/test.grpc.pb.cc)
+list(APPEND sources ${folder}/echo.grpc.pb.cc ${folder}/recommend.grpc.pb.cc
+   ${folder}/grpc/testing/test.grpc.pb.cc)
 file(MAKE_DIRECTORY ${folder})
 find_package(Protobuf 3.21 REQUIRED)
 add_custom_command(
   OUTPUT ${sources}
   COMMAND protobuf::protoc -I${PROJECT_SOURCE_DIR}/bench/service -I${GYRE_GRPC_PROTOS}
+          -I${PROJECT_SOURCE_DIR}/examples/recommend
           --plugin=protoc-gen-grpc=/usr/bin/grpc_cpp_plugin --cpp_out=${folder} --grpc_out=${folder}
           ${protos}
-  DEPENDS ${PROJECT_SOURCE_DIR}/bench/service/echo.proto)
+  DEPENDS ${PROJECT_SOURCE_DIR}/bench/service/echo.proto
+          ${PROJECT_SOURCE_DIR}/examples/recommend/recommend.proto)
 
 add_library(peer_protos STATIC EXCLUDE_FROM_ALL ${sources})
 target_include_directories(peer_protos SYSTEM PUBLIC ${folder})

@@ -28,3 +28,5 @@ target_link_libraries(patterns PRIVATE gyre::gyre)
 set_target_properties(patterns PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/patterns)
 add_dependencies(programs patterns)
+
+add_subdirectory(recommend)

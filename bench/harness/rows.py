@@ -1,6 +1,6 @@
 """The benchmark's rows: who is measured, under what load, and what Gyre has to reach."""
 
-from . import rpc, web
+from . import recommend, rpc, web
 from .changing import moving, swapping
 from .contest import Row, Target
 from .measures import (
@@ -47,6 +47,17 @@ def rows_of_postgresql(count: int) -> Row:
     }
     title = f"HTTP + {count} PostgreSQL {'query' if count == 1 else 'queries'}"
     return Row(f"postgresql-{count}", title, CPU, contenders, (Target("Gyre", 0.5, "Bun"),))
+
+
+def recommending(catalogue: recommend.Catalogue, title: str, *targets: Target) -> Row:
+    engines = {
+        "grpc++, 2 threads": recommend.in_grpcpp(2),
+        "grpc++, 1 thread": recommend.in_grpcpp(1),
+        "grpc++, 8 threads": recommend.in_grpcpp(8),
+        "Gyre": recommend.in_gyre,
+    }
+    contenders = {name: catalogue.on(engine) for name, engine in engines.items()}
+    return Row(f"recommend-{catalogue.name}", title, "µs/request", contenders, targets)
 
 
 def beside_peers(name: str, title: str, contenders: dict[str, Measure]) -> Row:
@@ -202,6 +213,12 @@ ROWS = (
         {"no hedging": rpc.bad_back_ends(0), "hedging after 1 ms": rpc.bad_back_ends(1)},
         (Target("hedging after 1 ms", 2),),
     ),
+    recommending(
+        recommend.FILMS,
+        "Recommendations from MovieLens, at p99 ≤ 20 ms",
+        Target("Gyre", 0.5, "grpc++, 2 threads"),
+    ),
+    recommending(recommend.MILLION, "Recommendations from a million items, at p99 ≤ 20 ms"),
     Row(
         "idle-memory",
         "Memory per idle HTTP connection",

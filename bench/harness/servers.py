@@ -44,7 +44,9 @@ Command = Sequence[str | Path]
 Server = Callable[[Site], Command]
 
 
-def gyre(*settings: str, io: str = "io_uring", workers: int = 1) -> Server:
+def gyre(
+    *settings: str, io: str = "io_uring", workers: int = 1, file: Path = BUILD / "bench/gyre.toml"
+) -> Server:
     def command(site: Site) -> Command:
         overrides = [
             f"workers={workers}",
@@ -58,7 +60,7 @@ def gyre(*settings: str, io: str = "io_uring", workers: int = 1) -> Server:
             certificate, key = site.make_certificate()
             overrides += [f"tls.cert={certificate}", f"tls.key={key}"]
         options = [word for override in overrides for word in ("--set", override)]
-        return [BUILD / "bin/gyre", "run", BUILD / "bench/gyre.toml", *options]
+        return [BUILD / "bin/gyre", "run", file, *options]
 
     return command
 

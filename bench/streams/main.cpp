@@ -15,7 +15,6 @@
 namespace bench {
 namespace {
 
-constexpr int patience_ms = 10'000;
 constexpr std::size_t chat_depth = 16;
 
 std::string framed_text(std::size_t size) {
@@ -44,10 +43,7 @@ struct Lane {
   void start(nghttp2_session* session) {
     const bool is_get = run.mode == "get";
     const char* path = run.mode == "say" ? "/bench.Echo/Say" : "/bench.Echo/Chat";
-    const std::array fields{
-        field(":method", is_get ? "GET" : "POST"),    field(":scheme", "http"),
-        field(":path", is_get ? "/plaintext" : path), field(":authority", "localhost"),
-        field("content-type", "application/grpc"),    field("te", "trailers")};
+    const auto fields = is_get ? call_head("/plaintext", "GET") : call_head(path);
     const nghttp2_data_provider body{{.ptr = this}, give};
     sent = received = 0;
     is_well = false;
@@ -136,25 +132,6 @@ void configure(nghttp2_session_callbacks* callbacks) {
   nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_closed);
 }
 
-void turn(std::deque<Session>& sessions) {
-  std::vector<pollfd> polled;
-  for (Session& session : sessions) {
-    session.send();
-    polled.push_back(session.interest());
-  }
-  if (checked(poll(polled.data(), polled.size(), patience_ms), "poll") == 0) {
-    throw std::runtime_error("the server has stopped answering");
-  }
-  for (std::size_t index = 0; index < polled.size(); ++index) {
-    if (polled[index].revents != 0) {
-      if (!sessions[index].receive()) {
-        throw std::runtime_error("the server has closed a connection");
-      }
-      sessions[index].send();
-    }
-  }
-}
-
 void load(const std::vector<std::string>& words) {
   const LoopbackAddress address(words.at(1));
   if (words.at(2) == "serve") {
@@ -175,7 +152,7 @@ void load(const std::vector<std::string>& words) {
     }
     while (run.open > 0) {
       run.is_starting = Clock::now() < end;
-      turn(sessions);
+      turn_in_time(sessions);
       if (run.fault != nullptr) {
         throw std::runtime_error(run.fault);
       }

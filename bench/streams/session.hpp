@@ -5,7 +5,9 @@
 #include <poll.h>
 
 #include <array>
+#include <chrono>
 #include <cstring>
+#include <deque>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -20,6 +22,17 @@ inline nghttp2_nv field(std::string_view name, std::string_view value) {
   };
   return {bytes(name), bytes(value), name.size(), value.size(),
           NGHTTP2_NV_FLAG_NO_COPY_NAME | NGHTTP2_NV_FLAG_NO_COPY_VALUE};
+}
+
+/// A plain GET leaves out the last two.
+inline std::array<nghttp2_nv, 6> call_head(std::string_view path,
+                                           std::string_view method = "POST") {
+  return {field(":method", method),
+          field(":scheme", "http"),
+          field(":path", path),
+          field(":authority", "localhost"),
+          field("content-type", "application/grpc"),
+          field("te", "trailers")};
 }
 
 inline std::string_view text_of(const std::uint8_t* bytes, std::size_t size) {
@@ -79,6 +92,32 @@ class Session {
   nghttp2_session* session_ = nullptr;
   std::string unsent_;
 };
+
+/// A client's turn. Gives false if nothing has come within `wait`.
+inline bool turn(std::deque<Session>& sessions, std::chrono::nanoseconds wait) {
+  std::vector<pollfd> polled;
+  for (Session& session : sessions) {
+    session.send();
+    polled.push_back(session.interest());
+  }
+  const timespec limit{wait.count() / std::nano::den, wait.count() % std::nano::den};
+  const int ready = checked(ppoll(polled.data(), polled.size(), &limit, nullptr), "poll");
+  for (std::size_t index = 0; index < polled.size(); ++index) {
+    if (polled[index].revents != 0) {
+      if (!sessions[index].receive()) {
+        throw std::runtime_error("the server has closed a connection");
+      }
+      sessions[index].send();
+    }
+  }
+  return ready > 0;
+}
+
+inline void turn_in_time(std::deque<Session>& sessions) {
+  if (!turn(sessions, std::chrono::seconds(10))) {
+    throw std::runtime_error("the server has stopped answering");
+  }
+}
 
 /// Answers every request with a constant, for as long as it is left to run.
 [[noreturn]] void serve(const LoopbackAddress& address);

@@ -47,7 +47,7 @@ void CacheTable::make_loader() {
   loader_ = type_.make_loader({.version = version_});
 }
 
-Step<CacheTable::Value> CacheTable::get(std::string key) {
+CacheTable::Value CacheTable::find(std::string_view key, std::shared_ptr<Load>* load) {
   if (key.size() > max_key_size) {
     throw Error(Code::invalid_argument, fmt::format("a key is longer than {} bytes", max_key_size));
   }
@@ -57,12 +57,22 @@ Step<CacheTable::Value> CacheTable::get(std::string key) {
   if (entry != nullptr && entry->value && now < entry->usable_until) {
     by_use_.push_back(*entry);
     if (now >= entry->fresh_until && !entry->load) {
-      start_load(std::move(key));
+      start_load(std::string(key));
     }
-    co_return entry->value;
+    return entry->value;
   }
-  const std::shared_ptr<Load> load =
-      entry != nullptr && entry->load ? entry->load : start_load(std::move(key));
+  const auto begun = entry != nullptr && entry->load ? entry->load : start_load(std::string(key));
+  if (load != nullptr) {
+    *load = begun;
+  }
+  return {};
+}
+
+Step<CacheTable::Value> CacheTable::get(std::string key) {
+  std::shared_ptr<Load> load;
+  if (Value value = find(key, &load)) {
+    co_return value;
+  }
   WaitQueue::Place place(load->waiters);
   co_await place;
   if (load->failure) {
@@ -97,7 +107,9 @@ Step<> CacheTable::run(std::shared_ptr<Load> load) {
   } catch (...) {
     load->failure = to_error(std::current_exception());
   }
-  if (load->failure && load->waiters.empty()) {
+  // An outage fails a load for every key.
+  if (load->failure && load->waiters.empty() && began >= next_warning_) {
+    next_warning_ = began + pause_after_failed_refresh;
     log::warning("a Cache's load failed", {{"cache", name()}, {"error", load->failure->message()}});
   }
   load->waiters.wake_all();
@@ -163,6 +175,10 @@ CacheTable* detail::find_cache(const Injection& injection, const CacheType& type
 
 Step<CacheTable::Value> detail::get_cached(CacheTable* table, std::string key) {
   return injected(table, "Cache").get(std::move(key));
+}
+
+CacheTable::Value detail::find_cached(CacheTable* table, std::string_view key) {
+  return injected(table, "Cache").find(key);
 }
 
 // It follows a write, and has to happen even if the writer's deadline has passed since.

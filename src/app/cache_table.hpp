@@ -17,6 +17,13 @@ class CacheTable : public Link<CacheTable> {
  public:
   using Value = detail::Shared<detail::CachedValue>;
 
+  struct Load {
+    std::string key;
+    Value value;
+    std::optional<Error> failure;
+    WaitQueue waiters;
+  };
+
   CacheTable(Version& version, const detail::CacheType& type);
   ~CacheTable();
 
@@ -27,17 +34,12 @@ class CacheTable : public Link<CacheTable> {
   Version& version() const { return version_; }
 
   Step<Value> get(std::string key);
+  /// Null if there is none yet. Its load, which has then begun, is put in `load` if that is given.
+  Value find(std::string_view key, std::shared_ptr<Load>* load = nullptr);
   void forget(std::string_view key);
   void forget_all();
 
  private:
-  struct Load {
-    std::string key;
-    Value value;
-    std::optional<Error> failure;
-    WaitQueue waiters;
-  };
-
   struct Entry : Link<Entry> {
     std::string key;
     Value value;
@@ -58,6 +60,7 @@ class CacheTable : public Link<CacheTable> {
   CacheOptions options_;
   Erased loader_;
   std::size_t bytes_ = 0;
+  TimePoint next_warning_;
   /// Those with a value, from the one that was used longest ago.
   List<Entry> by_use_;
   boost::unordered_flat_map<std::string_view, std::unique_ptr<Entry>, KeyHash> entries_;

@@ -62,6 +62,11 @@ class Session : private Task, protected Timer {
   void cancel_interleaved();
   /// Ends it with no hook, as soon as no method is running.
   virtual void retire();
+  bool can_make_way() const {
+    return state_.exists() && !is_ending_ && !is_held_ && !is_busy() && !has_timers();
+  }
+  TimePoint last_used() const { return last_used_; }
+  void end_for_idleness();
 
   /// Nothing if it has no state. It must have no job.
   virtual std::optional<PackedSession> pack() const;
@@ -86,7 +91,6 @@ class Session : private Task, protected Timer {
   virtual void set_idle_timer();
   void on_timer() override;
 
-  void end_for_idleness();
   void fail_mailbox(const Outcome& failure);
   void delete_jobs();
   Receipts& receipts();

@@ -98,12 +98,39 @@ HeldCall* SessionHost::submit(const Call& call, Outcome& outcome) {
                                                                    DurableSession::max_key_size));
   } else if (call.mode != CallMode::create && !kind->options().durable) {
     outcome = Outcome::absent();
-  } else if (!has_room_for_new()) {
+  } else if (!has_room_for_new() && !make_way()) {
     outcome = memory_refusal();
   } else {
     return kind->add(call.key, call.slot).submit(call, outcome);
   }
   return nullptr;
+}
+
+// They end within a turn or so, for which the last tenth of the memory has room.
+bool SessionHost::make_way() {
+  if (std::ranges::none_of(kinds_, [](const auto& kind) { return kind->options().makes_way; })) {
+    return false;
+  }
+  constexpr std::size_t sample_size = 128;
+  constexpr std::size_t one_in = 8;
+  std::vector<Session*> sample;
+  for (std::size_t left = bucket_count; left > 0 && sample.size() < sample_size; --left) {
+    next_to_thin_ = (next_to_thin_ + 1) % bucket_count;
+    for (const auto& kind : kinds_) {
+      if (kind->options().makes_way && !kind->options().durable &&
+          buckets_[next_to_thin_].state == State::open) {
+        kind->for_each_in(next_to_thin_, [&](Session& session) {
+          if (session.can_make_way()) {
+            sample.push_back(&session);
+          }
+        });
+      }
+    }
+  }
+  std::ranges::sort(sample, {}, &Session::last_used);
+  sample.resize((sample.size() + one_in - 1) / one_in);
+  std::ranges::for_each(sample, &Session::end_for_idleness);
+  return !sample.empty() && memory() < memory_limit_;
 }
 
 void SessionHost::wake(std::string_view type, std::string_view key) {
@@ -120,7 +147,7 @@ void SessionHost::wake(std::string_view type, std::string_view key) {
 
 bool SessionHost::find_room_for_new() {
   keeper_.make_room();
-  return has_room_for_new();
+  return has_room_for_new() || make_way();
 }
 
 std::string SessionHost::open_buckets() const {

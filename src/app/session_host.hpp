@@ -68,7 +68,7 @@ class SessionHost : private Task {
 
   // The last tenth is kept for the Sessions that exist, so a flood of new keys does not stop them.
   bool has_room_for_new() const { return memory_ < memory_limit_ - (memory_limit_ / 10); }
-  /// Likewise, after unloading quiet durable Sessions if need be.
+  /// Likewise, after unloading quiet durable Sessions, or having some make way, if need be.
   bool find_room_for_new();
   bool is_full() const { return memory_ >= memory_limit_; }
   Outcome memory_refusal() const;
@@ -90,6 +90,8 @@ class SessionHost : private Task {
   SessionKind& kind_for(std::string_view type);
   void set_state(Buckets buckets, State state);
   void for_each_in(Bucket bucket, const std::function<void(Session&)>& visit);
+  /// Ends some idle Sessions of the types that allow it. Gives whether a new one may be made.
+  bool make_way();
   void sweep_next();
   void on_turn() override;
 
@@ -99,6 +101,7 @@ class SessionHost : private Task {
   bool is_closing_ = false;
   std::set<std::string> retired_;
   Bucket next_to_sweep_ = 0;
+  Bucket next_to_thin_ = 0;
   unsigned left_to_sweep_ = 0;
   std::array<BucketState, bucket_count> buckets_;
   std::size_t parked_bytes_ = 0;

@@ -8,6 +8,7 @@
 #include <gyre/reflect/footprint.hpp>
 
 #include "app/cache_table.hpp"
+#include "app/chain_plan.hpp"
 #include "app/runtime.hpp"
 #include "reflect/state.hpp"
 
@@ -40,11 +41,14 @@ Error unlisted_method(std::string_view type, std::string_view method) {
 }
 
 // Whatever is thrown is copied here, while its module is still loaded.
-Version::Version(Runtime& runtime, reflect::Document& settings, std::vector<Module> modules)
+Version::Version(Runtime& runtime, reflect::Document& settings, std::vector<Module> modules,
+                 SnapshotFiles snapshots)
     : modules_{std::move(modules)},
       runtime_(runtime),
       document_(settings),
+      snapshots_(settings, std::move(snapshots)),
       providers_(*this, settings),
+      chains_(std::make_unique<Chains>()),
       background_(runtime.loop(), &*code_) {
   for (const Module& module : modules_.all) {
     install(module);
@@ -54,6 +58,7 @@ Version::Version(Runtime& runtime, reflect::Document& settings, std::vector<Modu
   } catch (...) {
     throw to_error(std::current_exception());
   }
+  chains_->arrange(document_);
   bind_named_cmds();
   check_requirements();
 }

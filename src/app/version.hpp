@@ -16,10 +16,12 @@
 #include "app/module.hpp"
 #include "app/providers.hpp"
 #include "app/resource.hpp"
+#include "app/snapshots.hpp"
 #include "app/topic_plan.hpp"
 
 namespace gyre {
 
+class Chains;
 class Runtime;
 
 struct LogDefinition {
@@ -68,7 +70,8 @@ class Version {
  public:
   /// Runs each module's entry point, and checks that what they ask for is there. Throws one line
   /// that names the module. `settings` outlives the version.
-  Version(Runtime& runtime, reflect::Document& settings, std::vector<Module> modules);
+  Version(Runtime& runtime, reflect::Document& settings, std::vector<Module> modules,
+          SnapshotFiles snapshots);
   ~Version();
 
   Runtime& runtime() const { return runtime_; }
@@ -107,6 +110,8 @@ class Version {
   const void* settings(std::string_view name, const reflect::Type& type, Erased (*make)());
   const Cmd* const* service_slot(std::string_view name);
   Providers& providers() { return providers_; }
+  Snapshots& snapshots() { return snapshots_; }
+  Chains& chains() { return *chains_; }
   std::map<std::string, TopicDefinition, std::less<>>& topics() { return topics_; }
   const std::map<std::string, TopicDefinition, std::less<>>& topics() const { return topics_; }
 
@@ -157,6 +162,7 @@ class Version {
   Runtime& runtime_;
   reflect::Document& document_;
   Pin code_{new detail::Counted};
+  Snapshots snapshots_;
   std::vector<Module::Requirement> requirements_;
   std::set<std::string> retired_sessions_;
   std::map<std::pair<std::string, const reflect::Type*>, Erased> settings_;
@@ -167,6 +173,7 @@ class Version {
   std::map<std::string, const StateVersion*> passing_states_;
   std::map<std::string_view, Erased> parts_;
   Providers providers_;
+  std::unique_ptr<Chains> chains_;
   std::map<std::string, const Cmd*, std::less<>> services_;
   std::vector<Erased> callables_;
   std::deque<Cmd> cmds_;

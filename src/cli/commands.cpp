@@ -107,6 +107,7 @@ int check(const Options& options) {
   node::Worker worker(loop,
                       {1, std::move(document), load_in_place, node::TlsBundle::read(listeners)});
 
+  worker.version().snapshots().validate();
   fmt::print("{} is valid: {}, with {}\n", options.file,
              *settings.workers == 1 ? "1 worker" : fmt::format("{} workers", *settings.workers),
              loop.backend_name());

@@ -95,7 +95,7 @@ void Context::resume_next_turn(Frame& frame) {
 }
 
 void Context::on_turn() {
-  if (innermost_ == nullptr && is_cancelled()) {
+  if (innermost_ == nullptr && is_cancelled() && !root_->starts_when_cancelled) {
     root_->error = std::make_exception_ptr(cancellation_error());
   } else {
     Context* outer = std::exchange(running, this);

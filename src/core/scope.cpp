@@ -43,12 +43,12 @@ void Scope::destroy_all() {
   }
 }
 
-void Scope::adopt(Step<> step) {
+void Scope::adopt(Step<> step, TimePoint deadline) {
   if (first_error_) {
     std::rethrow_exception(first_error_);
   }
   Frame& frame = step.frame();
-  launch(frame, std::move(step), never);
+  launch(frame, std::move(step), deadline);
 }
 
 void Scope::borrow(Frame& frame, TimePoint deadline) {

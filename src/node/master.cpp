@@ -100,6 +100,7 @@ Step<> Master::start(std::function<Step<>()> companion) {
   }
   {
     const Mutex::Guard turn = co_await one_change_.lock();
+    co_await crew_.release().copy_snapshots(folder_);
     std::vector<unsigned> indexes(crew_.table().worker_count);
     std::iota(indexes.begin(), indexes.end(), 0);
     const Child& first = *(co_await crew_.add(indexes)).front();
@@ -220,7 +221,7 @@ Step<> Master::upgrade(Request request, net::Socket& client) {
   const Release next = co_await swapper_.make_release(*request.source, *request.program, changes);
   const auto carry_on = [&](Dispatcher* dispatcher) {
     dispatcher->hold(false);
-    next.remove_modules(folder_);
+    next.remove_copies(folder_);
   };
   const std::unique_ptr<Dispatcher, decltype(carry_on)> held(&crew_.dispatcher(), carry_on);
   // A connection that the ring had accepted and not yet reported would be lost with the ring.
@@ -257,7 +258,7 @@ Step<> Master::finish_upgrade() {
   try {
     const Mutex::Guard turn = co_await one_change_.lock();
     co_await renew_workers(crew_);
-    folder_.remove_module_copies_but(succession.release);
+    folder_.remove_copies_but(succession.release);
     reply.lines.insert(reply.lines.begin(),
                        fmt::format("the new binary is serving version {}", succession.release));
     log::info("upgrade", {{"result", reply.lines.front()}});

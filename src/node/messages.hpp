@@ -61,7 +61,7 @@ struct Launch {
   SlotTable table;
   /// It only loads and unloads the modules.
   bool is_trial = false;
-  /// A replacement does not: it has to start even while the store is down.
+  /// With the Snapshots. A replacement does not: it has to start even while the store is down.
   bool checks_store = false;
 };
 
@@ -73,6 +73,7 @@ struct Ready {
 
 struct Order {
   enum class Verb {
+    page_in,  ///< As for `prepare`
     prepare,  ///< `version`, with the memory file of its settings
     commit,   ///< `version`
     discard,

@@ -45,6 +45,9 @@ void check(const reflect::Document& document, const NodeSettings& settings) {
   const Requirement require{document};
   require(!settings.modules.empty(), "modules",
           R"(names no module; add a line such as modules = ["hello.so"])");
+  for (const auto& [name, snapshot] : settings.snapshot) {
+    require(!name.contains('/'), "snapshot", R"(may have no name with a "/")");
+  }
   require(*settings.workers >= 1 && *settings.workers <= most_workers, "workers",
           fmt::format("must be from 1 to {}; leave it out for one per core", most_workers));
   require(settings.hang_timeout >= 100ms, "hang_timeout", "must be at least 100ms");

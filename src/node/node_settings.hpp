@@ -32,8 +32,13 @@ struct OffloadSettings {
   unsigned queue = LoopOptions{}.offload_queue;
 };
 
+struct SnapshotSettings {
+  Path file;
+};
+
 struct NodeSettings {
   std::vector<Path> modules;
+  std::map<std::string, SnapshotSettings> snapshot;
   std::optional<net::Address> listen;
   std::optional<net::TlsServerOptions> tls;
   std::vector<net::Network> proxy_from;

@@ -7,8 +7,10 @@
 #include <filesystem>
 #include <fstream>
 
-#include <gyre/core/error.hpp>
+#include <gyre/core/offload.hpp>
 
+#include "app/snapshot_format.hpp"
+#include "app/snapshots.hpp"
 #include "node/memory_file.hpp"
 
 namespace gyre::node {
@@ -43,6 +45,17 @@ void check_file(const reflect::Document& document, const std::string& file,
   if (const char* fault = find_fault(file)) {
     throw Error(Code::invalid_argument,
                 fmt::format("{}: the module {} {}", document.where("modules"), name, fault));
+  }
+}
+
+// A copy, since writing over a file that is mapped would change it under its readers.
+void copy_snapshot(const std::string& original, const std::string& copy,
+                   const std::optional<std::string>& running) {
+  const snapshot::Header header = snapshot::read_header(original);
+  if (running && snapshot::read_header(*running) == header) {
+    fs::create_hard_link(*running, copy);
+  } else {
+    fs::copy_file(original, copy);
   }
 }
 
@@ -81,10 +94,38 @@ void Release::copy_modules(const RunFolder& folder, const Release* from) const {
   }
 }
 
-void Release::remove_modules(const RunFolder& folder) const {
+Step<> Release::copy_snapshots(const RunFolder& folder, const Release* running) const {
+  for (const auto& [name, snapshot] : settings.snapshot) {
+    const bool has_one = running != nullptr && running->settings.snapshot.contains(name);
+    try {
+      co_await offload_blocking(
+          copy_snapshot, snapshot.file.text, folder.snapshot_copy(number, name),
+          has_one ? std::optional(folder.snapshot_copy(running->number, name)) : std::nullopt);
+    } catch (...) {
+      if (Context::current().is_cancelled()) {
+        throw;
+      }
+      blaming_snapshot(document, name, [] { throw; });
+    }
+  }
+}
+
+void Release::share_snapshots(const RunFolder& folder, const Release& from) const {
+  for (const auto& [name, snapshot] : settings.snapshot) {
+    blaming_snapshot(document, name, [&] {
+      fs::create_hard_link(folder.snapshot_copy(from.number, name),
+                           folder.snapshot_copy(number, name));
+    });
+  }
+}
+
+void Release::remove_copies(const RunFolder& folder) const {
+  std::error_code ignored;
   for (std::size_t index = 0; index < settings.modules.size(); ++index) {
-    std::error_code ignored;
     fs::remove(module_copy(folder, index), ignored);
+  }
+  for (const auto& [name, snapshot] : settings.snapshot) {
+    fs::remove(folder.snapshot_copy(number, name), ignored);
   }
 }
 

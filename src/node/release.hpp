@@ -1,9 +1,11 @@
-// One numbered version of the service: its settings, and private copies of its modules. A worker
-// that starts gets exactly these, whatever has become of the files.
+// One numbered version of the service: its settings, and private copies of its modules and
+// Snapshots. A worker that starts gets exactly these, whatever has become of the files.
 #pragma once
 
 #include <string>
 #include <vector>
+
+#include <gyre/core/step.hpp>
 
 #include "app/manifest.hpp"
 #include "node/node_settings.hpp"
@@ -24,7 +26,11 @@ struct Release {
   /// From the files that the settings name, or from another release's copies. Throws one line if
   /// one is missing or is not whole.
   void copy_modules(const RunFolder& folder, const Release* from = nullptr) const;
-  void remove_modules(const RunFolder& folder) const;
+  /// From the files, off the loop. One that `running` has already is shared with it. Throws one
+  /// line.
+  Step<> copy_snapshots(const RunFolder& folder, const Release* running = nullptr) const;
+  void share_snapshots(const RunFolder& folder, const Release& from) const;
+  void remove_copies(const RunFolder& folder) const;
   std::string module_copy(const RunFolder& folder, std::size_t index) const;
 
   unsigned number;

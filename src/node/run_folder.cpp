@@ -103,7 +103,11 @@ std::string RunFolder::module_copy(unsigned version, std::size_t index,
                      fs::path(original).filename().native());
 }
 
-void RunFolder::remove_module_copies_but(unsigned version) const {
+std::string RunFolder::snapshot_copy(unsigned version, const std::string& name) const {
+  return fmt::format("{}/{}-v{}-{}.snapshot", path_, master_, version, name);
+}
+
+void RunFolder::remove_copies_but(unsigned version) const {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(short_path(""), ignored)) {
     const std::string name = entry.path().filename();

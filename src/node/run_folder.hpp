@@ -1,5 +1,5 @@
 // The folder `gyre.run` inside state_dir, which only its owner can enter. It holds what lasts as
-// long as one master: the lock, the sockets, and the copies of the modules.
+// long as one master: the lock, the sockets, and the copies of the modules and Snapshots.
 #pragma once
 
 #include <sys/types.h>
@@ -43,7 +43,8 @@ class RunFolder {
   net::Address fresh_peer_socket(unsigned worker) const;
   /// No name is used twice, since the loader would take it for the file that it has already.
   std::string module_copy(unsigned version, std::size_t index, const std::string& original) const;
-  void remove_module_copies_but(unsigned version) const;
+  std::string snapshot_copy(unsigned version, const std::string& name) const;
+  void remove_copies_but(unsigned version) const;
 
   /// Blocks until no master has the folder.
   void wait_until_unclaimed() const;

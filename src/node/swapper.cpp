@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "app/snapshot_format.hpp"
+
 namespace gyre::node {
 namespace {
 
@@ -39,7 +41,7 @@ bool have_same_bytes(const std::string& left, const std::string& right) {
 struct CopiesGuard {
   ~CopiesGuard() {
     if (release != nullptr) {
-      release->remove_modules(folder);
+      release->remove_copies(folder);
     }
   }
 
@@ -67,6 +69,7 @@ Step<Release> Swapper::make_release(Source given, std::string program, Lines& ch
   Release next(next_number(), std::move(source), std::move(document));
   CopiesGuard guard{crew_.folder(), &next};
   next.copy_modules(crew_.folder());
+  co_await next.copy_snapshots(crew_.folder(), &crew_.release());
   next.manifest = co_await crew_.try_out(next, std::move(program));
   history_.check(crew_.release().manifest, next.manifest);
   changes = describe_changes(next);
@@ -83,6 +86,15 @@ Lines Swapper::describe_changes(const Release& next) const {
         !have_same_bytes(running.module_copy(crew_.folder(), index),
                          next.module_copy(crew_.folder(), index))) {
       lines.push_back("new code: " + next.settings.modules[index].text);
+    }
+  }
+  for (const auto& [name, snapshot] : next.settings.snapshot) {
+    const auto id_in = [&](const Release& release) {
+      return snapshot::id_of(
+          snapshot::read_header(crew_.folder().snapshot_copy(release.number, name)));
+    };
+    if (!running.settings.snapshot.contains(name) || id_in(running) != id_in(next)) {
+      lines.push_back(fmt::format("new Snapshot: {}, with the id {}", name, id_in(next)));
     }
   }
   const auto list_missing = [&](const Manifest& from, const Manifest& in, std::string_view word) {
@@ -124,6 +136,7 @@ Release Swapper::copy_of_previous() {
                reflect::Document::restore(previous_->document.save()));
   copy.manifest = previous_->manifest;
   copy.copy_modules(crew_.folder(), &*previous_);
+  copy.share_snapshots(crew_.folder(), *previous_);
   return copy;
 }
 
@@ -145,9 +158,9 @@ Step<Lines> Swapper::roll_back_after_crash() {
     child.order({.verb = Order::Verb::prepare, .version = good.number}, &good.saved);
     child.order({.verb = Order::Verb::commit, .version = good.number});
   }
-  std::exchange(previous_, {})->remove_modules(crew_.folder());
+  std::exchange(previous_, {})->remove_copies(crew_.folder());
   co_await crew_.until_serving();
-  bad.remove_modules(crew_.folder());
+  bad.remove_copies(crew_.folder());
   co_return changes;
 }
 
@@ -159,6 +172,10 @@ Step<Lines> Swapper::swap_to(Release next, Lines changes) {
     // One at a time, so that the others go on serving meanwhile.
     for (Child& child : crew_.children()) {
       if (child.state() == Child::State::serving) {
+        if (!next.settings.snapshot.empty()) {
+          child.order({.verb = Order::Verb::page_in, .version = number}, &next.saved);
+          co_await crew_.answer_of(child);
+        }
         child.order({.verb = Order::Verb::prepare, .version = number}, &next.saved);
         pause = std::max(pause, (co_await crew_.answer_of(child)).pause);
         prepared[child.id()] = child.pid();
@@ -168,13 +185,13 @@ Step<Lines> Swapper::swap_to(Release next, Lines changes) {
     for (Child& child : crew_.children()) {
       child.order({Order::Verb::discard});
     }
-    next.remove_modules(crew_.folder());
+    next.remove_copies(crew_.folder());
     throw;
   }
 
   history_.record(next.manifest);
   if (previous_) {
-    previous_->remove_modules(crew_.folder());
+    previous_->remove_copies(crew_.folder());
   }
   previous_ = crew_.replace_release(std::move(next));
   probation_end_ = later(crew_.loop().now() + probation,

@@ -25,12 +25,12 @@ Runtime::Setup runtime_setup(Loop& loop, Worker::Setup& setup) {
 
 }  // namespace
 
-Worker::Generation::Generation(Runtime& runtime, unsigned its_number, reflect::Document given,
+Worker::Generation::Generation(Worker& worker, unsigned its_number, reflect::Document given,
                                const Loader& load)
     : number(its_number),
       document(std::move(given)),
       settings(NodeSettings::read(document)),
-      version(runtime, document, load(settings)) {
+      version(worker.runtime_, document, load(settings), worker.open_snapshots(*this)) {
   document.check_all_read();
   check_protocols(version, settings.listeners(), document);
 }
@@ -38,6 +38,7 @@ Worker::Generation::Generation(Runtime& runtime, unsigned its_number, reflect::D
 Worker::Worker(Loop& loop, Setup setup)
     : loop_(loop),
       gauge_(loop, forever),
+      find_snapshot_(std::move(setup.find_snapshot)),
       runtime_(loop, runtime_setup(loop, setup)),
       datagram_loops_(loop),
       http_(new http::Server(loop, gauge_)),
@@ -69,11 +70,41 @@ Worker::~Worker() {
   }
 }
 
+std::string Worker::path_of_snapshot(unsigned number, const NodeSettings& settings,
+                                     const std::string& name) const {
+  return find_snapshot_ ? find_snapshot_(number, name) : settings.snapshot.at(name).file.text;
+}
+
+SnapshotFiles Worker::open_snapshots(const Generation& generation) {
+  SnapshotFiles files;
+  for (const auto& [name, snapshot] : generation.settings.snapshot) {
+    blaming_snapshot(generation.document, name, [&] {
+      files[name] = mappings_.open(path_of_snapshot(generation.number, generation.settings, name));
+    });
+  }
+  return files;
+}
+
+Step<> Worker::page_in(unsigned number, reflect::Document document) {
+  const NodeSettings settings = NodeSettings::read(document);
+  for (const auto& [name, snapshot] : settings.snapshot) {
+    auto file = co_await mappings_.page_in(path_of_snapshot(number, settings, name));
+    paged_in_[name] = std::move(file);
+  }
+}
+
+void Worker::discard_prepared() {
+  prepared_.clear();
+  paged_in_.clear();
+  mappings_.collect();
+}
+
 void Worker::prepare(unsigned number, reflect::Document document, const Loader& load) {
   prepared_.clear();
   std::list<Generation> next;
-  prepare_bindings(next.emplace_back(runtime_, number, std::move(document), load));
+  prepare_bindings(next.emplace_back(*this, number, std::move(document), load));
   prepared_.splice(prepared_.end(), next);
+  paged_in_.clear();
 }
 
 void Worker::prepare_bindings(Generation& generation) {
@@ -149,6 +180,7 @@ void Worker::collect_old_versions() {
     period = is_unused || loop_.now() < old.deadline ? collection_period : period;
     return std::exchange(old.was_unused, is_unused) && is_unused;
   });
+  mappings_.collect();
   loop_.set_timer(collect_timer_, generations_.size() > 1 ? period : forever);
 }
 

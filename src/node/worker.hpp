@@ -12,6 +12,7 @@
 #include "app/version.hpp"
 #include "net/queue_gauge.hpp"
 #include "node/certificates.hpp"
+#include "node/mappings.hpp"
 #include "node/node_settings.hpp"
 #include "node/peers.hpp"
 
@@ -37,6 +38,8 @@ class Worker {
     TlsBundle tls;
     unsigned index = 0;
     net::Connections::OnClosed on_connection_closed = {};
+    /// Where a version has its own copy of a Snapshot. Without it, the file itself is used.
+    std::function<std::string(unsigned version, const std::string& name)> find_snapshot = {};
   };
 
   /// Loads the first version. Throws one line.
@@ -63,11 +66,13 @@ class Worker {
 
   void reload_certificates(const TlsBundle& tls);
 
+  /// Maps a version's Snapshots off the loop, so that `prepare` need not.
+  Step<> page_in(unsigned number, reflect::Document document);
   /// Loads a version beside the present one, in place of any that was prepared. Throws one line.
   void prepare(unsigned number, reflect::Document document, const Loader& load);
   /// Makes the prepared version the present one, if it has that number.
   void commit(unsigned number);
-  void discard_prepared() { prepared_.clear(); }
+  void discard_prepared();
   /// Counting the present one, and each old one that is still in use.
   std::size_t version_count() const { return generations_.size(); }
   unsigned version_number() const { return generations_.back().number; }
@@ -96,7 +101,7 @@ class Worker {
 
  private:
   struct Generation {
-    Generation(Runtime& runtime, unsigned its_number, reflect::Document given, const Loader& load);
+    Generation(Worker& worker, unsigned its_number, reflect::Document given, const Loader& load);
 
     unsigned number;
     reflect::Document document;
@@ -115,6 +120,9 @@ class Worker {
     std::optional<net::Udp> udp;
   };
 
+  std::string path_of_snapshot(unsigned number, const NodeSettings& settings,
+                               const std::string& name) const;
+  SnapshotFiles open_snapshots(const Generation& generation);
   void prepare_bindings(Generation& generation);
   void apply_settings();
   void collect_old_versions();
@@ -123,6 +131,9 @@ class Worker {
 
   Loop& loop_;
   net::QueueGauge gauge_;
+  decltype(Setup::find_snapshot) find_snapshot_;
+  Mappings mappings_{loop_};
+  SnapshotFiles paged_in_;
   // Before the runtime, whose Sessions hold their code.
   std::list<Generation> generations_;
   std::list<Generation> prepared_;

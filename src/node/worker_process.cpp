@@ -71,7 +71,8 @@ class WorkerProcess {
                  .load = loader_of(launch_.version),
                  .tls = from_json<TlsBundle>(read_memory_file(given.at(Launch::certificates))),
                  .index = launch_.index,
-                 .on_connection_closed = [this](int socket) { intake_.on_closed(socket); }}),
+                 .on_connection_closed = [this](int socket) { intake_.on_closed(socket); },
+                 .find_snapshot = std::bind_front(&RunFolder::snapshot_copy, &folder_)}),
         channel_(loop_,
                  Descriptor(check_system_call(fcntl(worker_channel, F_DUPFD_CLOEXEC, 0), "dup")),
                  std::bind_front(&WorkerProcess::take, this)),
@@ -80,6 +81,7 @@ class WorkerProcess {
         wind_down_(loop_, worker_, channel_, barrier_at(given, Launch::drained_ticket),
                    barrier_at(given, Launch::closed_ticket)) {
     if (launch_.checks_store) {
+      worker_.version().snapshots().validate();
       gyre::run(loop_, worker_.check_store());
     }
     if (!launch_.is_trial) {
@@ -128,7 +130,12 @@ class WorkerProcess {
 
   void obey(Order order, const std::vector<Descriptor>& files) {
     if (order.verb == Order::Verb::hand_over) {
-      moving_.emplace(loop_).adopt(hand_over(order));
+      moving_.emplace(loop_).adopt(answer_after(order, worker_.peers().hand_over(order.move)));
+      return;
+    }
+    if (order.verb == Order::Verb::page_in) {
+      paging_.emplace(loop_).adopt(
+          answer_after(order, worker_.page_in(order.version, restore_document(files.at(0)))));
       return;
     }
     Answer answer{order.serial};
@@ -154,6 +161,7 @@ class WorkerProcess {
       apply_to_process(worker_.settings(), launch_);
       report();
     } else if (order.verb == Order::Verb::discard) {
+      paging_.reset();
       worker_.discard_prepared();
     } else if (order.verb == Order::Verb::set_table) {
       moving_.reset();
@@ -164,10 +172,10 @@ class WorkerProcess {
     }
   }
 
-  Step<> hand_over(Order order) {
+  Step<> answer_after(Order order, Step<> work) {
     Answer answer{order.serial};
     try {
-      co_await worker_.peers().hand_over(order.move);
+      co_await std::move(work);
     } catch (const Error& error) {
       answer.failure = error.message();
     }
@@ -205,6 +213,7 @@ class WorkerProcess {
   Intake intake_;
   WindDown wind_down_;
   std::optional<Scope> moving_;
+  std::optional<Scope> paging_;
   MemberTimer<WorkerProcess, &WorkerProcess::report> report_timer_{*this};
 };
 

@@ -92,6 +92,15 @@ TEST_F(Caches, LoadOnceForManyMissesEvenIfTheFirstIsCancelled) {
   EXPECT_EQ(run(handle<Cache<LoadFibonacci>>().get(80)), 23'416'728'348'467'685);
 }
 
+TEST_F(Caches, BeginALoadForAKeyThatIsTriedInVain) {
+  start(label_module);
+  EXPECT_FALSE(labels().try_share("pen"));
+  EXPECT_FALSE(labels().try_share("pen"));
+  turn_until([] { return shelf->loads > 0; });
+  EXPECT_EQ(*labels().try_share("pen").value(), "pen1");
+  EXPECT_EQ(shelf->loads, 1);
+}
+
 TEST_F(Caches, ExpireAndKeepNoFailure) {
   start(label_module, "cache.LoadLabel = { ttl = '5ms', stale = '0s', time_limit = '200ms' }");
   EXPECT_EQ(run(labels().get("pen")), "pen1");

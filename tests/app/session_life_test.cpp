@@ -236,6 +236,22 @@ TEST_F(SessionLives, AreRefusedAtTheMemoryBoundWhileThoseThatExistGoOn) {
   EXPECT_EQ(run(hoard(0).call<&Hoard::count>()), 2U);
 }
 
+TEST_F(SessionLives, ThatMakeWayEndIdlestFirstAtTheMemoryBound) {
+  start([](App& app) { app.session<Hoard, &Hoard::keep, &Hoard::count>({.makes_way = true}); },
+        "session_memory = '200KiB'");
+  for (int key = 1; key <= 10'000; ++key) {
+    run(hoard(key).call<&Hoard::keep>(1));
+    run(hoard(0).call<&Hoard::count>());
+    if (key == 1) {
+      run(hoard(0).call<&Hoard::keep>(1));
+    }
+    loop.turn(Clock::now());
+  }
+  EXPECT_LE(worker().runtime().sessions().memory(), 200U << 10);
+  EXPECT_EQ(run(hoard(0).call<&Hoard::count>()), 1U);
+  EXPECT_EQ(run(hoard(1).call_if_exists<&Hoard::count>()), std::nullopt);
+}
+
 TEST_F(SessionLives, CannotGrowFarPastTheMemoryBoundAndLoseNothingThere) {
   begin("session_memory = '1MiB'");
   std::size_t kept = 0;

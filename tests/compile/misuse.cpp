@@ -2,8 +2,10 @@
 // expects the text that follows it in the first error. With none defined, this compiles.
 
 #include <gyre/blocking.hpp>
+#include <gyre/chain.hpp>
 #include <gyre/grpc.hpp>
 #include <gyre/net.hpp>
+#include <gyre/snapshot.hpp>
 #include <gyre/sql.hpp>
 
 struct Input {
@@ -69,6 +71,10 @@ gyre::Step<> misuse([[maybe_unused]] gyre::App& app) {
   app.rpc(Upload{}, [](Input) { return Box{}; });
 #elif MISTAKE == 19  // Return the method's reply message
   app.rpc(gyre::grpc::Method<Input, Box, gyre::grpc::Kind::unary>{}, [](Input) {});
+#elif MISTAKE == 20  // Write a stage as Output
+  app.stage("copying", [](const Input&, Box) {});
+#elif MISTAKE == 21  // no bool, pointer or string
+  gyre::snapshot::File("file").table<const char*>("texts");
 #endif
   co_await scope.join();
 }

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <thread>
+
 #include <gyre/http_client.hpp>
 
 #include "http/web_module.hpp"
@@ -147,24 +149,25 @@ TEST_F(Http2, SendsASafeRequestAgainIfAnIdleConnectionHasGone) {
   EXPECT_EQ(run(http2.get("/hello")).body, "Hello");
 }
 
-// With the budget spent, each Step starts a turn after it is awaited.
-TEST_F(Http2, LosesNoWakeOnALoopThatIsAlwaysOverItsBudget) {
-  start(whole_module);
-  const auto hog = [&]() -> Step<> {
-    while (true) {
-      while (!loop.over_budget()) {
-      }
-      co_await yield();
+// The budget runs out at each point of a write in turn, after which Steps start a turn late.
+Step<> write_when_late(http::ReplyStream out) {
+  Loop& loop = Context::current().loop();
+  const std::string piece(Stream::congestion_threshold, 'x');
+  for (int spent = 0; spent < 40; ++spent) {
+    co_await yield();
+    for (int count = 0; count < spent; ++count) {
+      loop.over_budget();
     }
-  };
-  const auto hogging = launch(loop, hog());
+    std::this_thread::sleep_for(3ms);
+    co_await out.write(piece);
+  }
+}
+
+TEST_F(Http2, LosesNoWakeOnALoopThatIsOverItsBudget) {
+  start([](App& app) { app.cmd("GET /", write_when_late); });
   for (const auto protocol : {http::ClientProtocol::http1, http::ClientProtocol::http2}) {
     const http::Client busy({.url = Secret(url()), .protocol = protocol});
-    for (int count = 0; count < 3; ++count) {
-      EXPECT_EQ(launch(loop, busy.get("/stream/200"))->result().body, "abc");
-      EXPECT_EQ(launch(loop, busy.get("/pieces/9"))->result().body.size(), 9 << 16);
-      EXPECT_EQ(launch(loop, busy.put("/count", std::string(70'000, 'x')))->result().body, "70002");
-    }
+    EXPECT_EQ(launch(loop, busy.get("/"))->result().body.size(), 40 * Stream::congestion_threshold);
   }
 }
 

@@ -32,6 +32,7 @@ struct ServiceTest::Service {
           loop, node::Worker::Setup{1, copy_of_document(), loader_of(module), tls, index}));
       workers.back()->join(folder, node::SlotTable::dealt_to(count), index);
     }
+    workers.front()->version().snapshots().validate();
     gyre::run(loop, workers.front()->check_store());
     for (const node::Listener& listener : listeners) {
       open(loop, listener);

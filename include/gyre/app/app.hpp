@@ -92,6 +92,11 @@ class App {
                  detail::make_provided<Interface, Implementation>);
   }
 
+  /// Lists a stage under a name, by which gyre.toml puts it in Chains. A struct's handles are
+  /// filled in, and its data comes from [stage.NAME]. It needs <gyre/chain.hpp>.
+  template <class Stage>
+  void stage(std::string_view name, Stage stage = {});
+
   /// Says that a Session type which the running version hosts is left out on purpose.
   void retire_session(std::string_view type);
 

@@ -50,6 +50,7 @@ struct CacheType {
 
 CacheTable* find_cache(const Injection& injection, const CacheType& type);
 Step<Shared<CachedValue>> get_cached(CacheTable* table, std::string key);
+Shared<CachedValue> find_cached(CacheTable* table, std::string_view key);
 Step<> invalidate_cached(CacheTable* table, std::optional<std::string> key);
 
 template <class Loader, class = decltype(signature_of(&Loader::operator()))>
@@ -136,6 +137,21 @@ class Cache {
   auto share(const Key& key) const {
     using Traits = detail::LoaderTraits<Loader>;
     return wrap<typename Traits::Value>(detail::get_cached(table_, Traits::encode_key(key)));
+  }
+
+  /// An optional `Cached<Value>`, with no wait. If there is none, its load begins, so that many
+  /// keys can be asked for first and awaited afterwards.
+  template <class Key>
+  auto try_share(const Key& key) const {
+    using Traits = detail::LoaderTraits<Loader>;
+    using Found = std::optional<Cached<typename Traits::Value>>;
+    detail::Shared<detail::CachedValue> value;
+    if constexpr (Traits::is_text) {
+      value = detail::find_cached(table_, key);
+    } else {
+      value = detail::find_cached(table_, Traits::encode_key(key));
+    }
+    return value ? Found(std::move(value)) : Found();
   }
 
   /// Ends when every worker has dropped the key, and will keep nothing of a load that had begun.

@@ -26,6 +26,8 @@ struct SessionOptions {
   /// A Session with no call for this long, and no timer, ends. By default a day, or never if it is
   /// durable.
   std::optional<Duration> idle = {};
+  /// For one in memory: whether it ends early, if it is among the idlest, when memory is short.
+  bool makes_way = false;
   /// How many calls may wait for one Session. More fail with `overloaded`.
   std::size_t mailbox = 10'000;
   /// The deadline of a method that waits.

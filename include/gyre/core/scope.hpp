@@ -68,7 +68,7 @@ class Scope : private Dependant {
 
   // The compiled core of `spawn`, `all`, `any` and `timeout`.
 
-  void adopt(Step<> step);
+  void adopt(Step<> step, TimePoint deadline = never);
   /// Runs a Step that the caller owns, and which keeps its own result.
   void borrow(Frame& frame, TimePoint deadline = never);
   /// Like `join`, but the first child to succeed cancels the others, and is returned.

@@ -1,0 +1,39 @@
+#include "engine/reply.hpp"
+
+namespace recommend {
+namespace {
+
+std::string why(const Model& model, const Candidate& candidate) {
+  switch (candidate.source) {
+    case Source::factors:
+      return "fits your taste";
+    case Source::neighbours:
+      return candidate.cause_features != nullptr
+                 ? "like " + candidate.cause_features->title
+                 : std::string("like item ").append(model.items[candidate.cause]);
+    case Source::genres:
+      return std::string("popular in ").append(model.genres[candidate.cause]);
+    case Source::popular:
+      break;
+  }
+  return "popular";
+}
+
+}  // namespace
+
+std::vector<Item> describe(const Model& model, const Slate& slate, std::size_t count) {
+  std::vector<Item> items;
+  items.reserve(count);
+  for (const Candidate& each : slate.candidates) {
+    if (items.size() == count) {
+      break;
+    }
+    items.emplace_back(
+        std::string(model.items[each.item]),
+        each.features != nullptr ? std::optional(each.features->title) : std::nullopt, each.score,
+        why(model, each));
+  }
+  return items;
+}
+
+}  // namespace recommend

@@ -1,0 +1,73 @@
+#include "engine/scoring.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "engine/scoring.cpp"
+#include <hwy/foreach_target.h>
+// It must come second.
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace recommend::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+HWY_INLINE float dot_one(const float* left, const float* right, std::size_t size) {
+  const hn::CappedTag<float, lane_count> lanes;
+  auto sum = hn::Zero(lanes);
+  for (std::size_t index = 0; index < size; index += hn::Lanes(lanes)) {
+    sum = hn::MulAdd(hn::LoadU(lanes, left + index), hn::LoadU(lanes, right + index), sum);
+  }
+  return hn::GetLane(hn::SumOfLanes(lanes, sum));
+}
+
+float dot_pair(const float* left, const float* right, std::size_t size) {
+  return dot_one(left, right, size);
+}
+
+void dot_run(std::span<const float> query, const float* rows, std::span<float> scores) {
+  for (float& score : scores) {
+    score = dot_one(query.data(), rows, query.size());
+    rows += query.size();
+  }
+}
+
+void dot_chosen(std::span<const float> query, const float* rows,
+                std::span<const std::uint32_t> chosen, float* scores) {
+  constexpr std::size_t floats_per_line = 16;
+  for (const std::uint32_t row : chosen) {
+    for (std::size_t index = 0; index < query.size(); index += floats_per_line) {
+      __builtin_prefetch(rows + (row * query.size()) + index);
+    }
+  }
+  for (const std::uint32_t row : chosen) {
+    *scores++ = dot_one(query.data(), rows + (row * query.size()), query.size());
+  }
+}
+
+}  // namespace
+}  // namespace recommend::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace recommend {
+
+HWY_EXPORT(dot_pair);
+HWY_EXPORT(dot_run);
+HWY_EXPORT(dot_chosen);
+
+float dot(std::span<const float> left, std::span<const float> right) {
+  return HWY_DYNAMIC_DISPATCH(dot_pair)(left.data(), right.data(), left.size());
+}
+
+void score_run(std::span<const float> query, const float* rows, std::span<float> scores) {
+  HWY_DYNAMIC_DISPATCH(dot_run)(query, rows, scores);
+}
+
+void score_chosen(std::span<const float> query, const float* rows,
+                  std::span<const std::uint32_t> chosen, float* scores) {
+  HWY_DYNAMIC_DISPATCH(dot_chosen)(query, rows, chosen, scores);
+}
+
+}  // namespace recommend
+#endif

@@ -1,0 +1,44 @@
+#include "service/features.hpp"
+
+#include "engine/defaults.hpp"
+
+namespace recommend {
+
+gyre::Step<std::optional<Features>> LoadFeatures::operator()(std::string item) const {
+  if (choice->store == Store::redis) {
+    co_return co_await redis.get<Features>(redis_key(item));
+  }
+  co_return co_await sql.first<Features>("SELECT title, quality, available FROM items WHERE id = ?",
+                                         std::move(item));
+}
+
+gyre::Step<> FetchFeatures::operator()(const Query& /*query*/, Slate& slate) const {
+  using Cached = gyre::Cached<std::optional<Features>>;
+  const auto held = std::make_shared<std::vector<Cached>>();
+  held->reserve(2 * slate.candidates.size());
+  slate.store = held;
+  const auto hold = [&](Cached cached) {
+    const std::optional<Features>& features = *held->emplace_back(std::move(cached));
+    return features ? &*features : nullptr;
+  };
+  // Every load begins before any is awaited, so they leave together.
+  std::vector<std::pair<Row, const Features**>> missing;
+  const auto ask = [&](Row item, const Features*& features) {
+    if (std::optional<Cached> cached = cache.try_share(model->items[item])) {
+      features = hold(std::move(*cached));
+    } else {
+      missing.emplace_back(item, &features);
+    }
+  };
+  for (Candidate& candidate : slate.candidates) {
+    ask(candidate.item, candidate.features);
+    if (candidate.source == Source::neighbours) {
+      ask(candidate.cause, candidate.cause_features);
+    }
+  }
+  for (const auto& [item, features] : missing) {
+    *features = hold(co_await cache.share(model->items[item]));
+  }
+}
+
+}  // namespace recommend

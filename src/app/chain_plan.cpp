@@ -85,7 +85,8 @@ class Arranger {
     require(plan_.reserve >= Duration(0) && plan_.reserve < plan_.budget, "reserve",
             "must be less than the budget");
     for (const auto& [name, budget] : options_.budgets) {
-      find("budgets." + name, name);
+      require(find("budgets." + name, name).type.start != nullptr, "budgets." + name,
+              "this stage returns no Step, so nothing could cut it short");
       require(budget > Duration(0), "budgets." + name, "must be above 0");
     }
   }

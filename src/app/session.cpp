@@ -323,6 +323,9 @@ void Session::note_method(const SessionMethod& method) {
   last_used_ = kind_.host().loop().now();
   if (state_.definition()->can_grow && !method.is_const) {
     state_.count_growth();
+    if (!kind_.host().has_room_for_new()) [[unlikely]] {
+      kind_.host().make_way();
+    }
   }
   if (is_ending_) {
     cancel_interleaved();

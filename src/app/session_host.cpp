@@ -111,6 +111,10 @@ bool SessionHost::make_way() {
   if (std::ranges::none_of(kinds_, [](const auto& kind) { return kind->options().makes_way; })) {
     return false;
   }
+  if (ways_made_ > 0 && !is_full()) {
+    --ways_made_;
+    return true;
+  }
   constexpr std::size_t sample_size = 128;
   constexpr std::size_t one_in = 8;
   std::vector<Session*> sample;
@@ -130,7 +134,8 @@ bool SessionHost::make_way() {
   std::ranges::sort(sample, {}, &Session::last_used);
   sample.resize((sample.size() + one_in - 1) / one_in);
   std::ranges::for_each(sample, &Session::end_for_idleness);
-  return !sample.empty() && memory() < memory_limit_;
+  ways_made_ = sample.size();
+  return !sample.empty() && !is_full();
 }
 
 void SessionHost::wake(std::string_view type, std::string_view key) {

@@ -70,6 +70,8 @@ class SessionHost : private Task {
   bool has_room_for_new() const { return memory_ < memory_limit_ - (memory_limit_ / 10); }
   /// Likewise, after unloading quiet durable Sessions, or having some make way, if need be.
   bool find_room_for_new();
+  /// Ends some idle Sessions of the types that allow it. Gives whether a new one may be made.
+  bool make_way();
   bool is_full() const { return memory_ >= memory_limit_; }
   Outcome memory_refusal() const;
 
@@ -90,8 +92,7 @@ class SessionHost : private Task {
   SessionKind& kind_for(std::string_view type);
   void set_state(Buckets buckets, State state);
   void for_each_in(Bucket bucket, const std::function<void(Session&)>& visit);
-  /// Ends some idle Sessions of the types that allow it. Gives whether a new one may be made.
-  bool make_way();
+
   void sweep_next();
   void on_turn() override;
 
@@ -102,6 +103,8 @@ class SessionHost : private Task {
   std::set<std::string> retired_;
   Bucket next_to_sweep_ = 0;
   Bucket next_to_thin_ = 0;
+  /// Each Session that has made way answers one call of `make_way`.
+  std::size_t ways_made_ = 0;
   unsigned left_to_sweep_ = 0;
   std::array<BucketState, bucket_count> buckets_;
   std::size_t parked_bytes_ = 0;

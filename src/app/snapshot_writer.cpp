@@ -1,11 +1,12 @@
+#include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include <filesystem>
 #include <map>
 #include <memory>
-#include <random>
 
 #include <gyre/app/snapshot_writer.hpp>
 
@@ -15,15 +16,34 @@
 
 namespace gyre::snapshot {
 
+namespace {
+
+// The draft has one name, so that a writer that is killed leaves only what the next writes over.
+Descriptor claim(const std::string& draft) {
+  Descriptor file(open(checked_path(draft), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  check_file_call(file.number(), "create", draft);
+  if (flock(file.number(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    throw Error(Code::conflict, fmt::format("another writer is busy with {}", draft));
+  }
+  return file;
+}
+
+}  // namespace
+
 struct Writer::State {
   explicit State(std::string its_path)
       : path(std::move(its_path)),
-        draft(fmt::format("{}.{:08x}.draft", path, std::random_device()())),
-        file(draft, FileMode::create_new) {
+        draft(path + ".draft"),
+        lock(claim(draft)),
+        file(draft, FileMode::write) {
     XXH3_64bits_reset(hash.get());
   }
   State(const State&) = delete;
-  ~State() { unlink(draft.c_str()); }
+  ~State() {
+    if (!is_finished) {
+      unlink(draft.c_str());
+    }
+  }
 
   static State& of(const Erased& erased) { return *static_cast<State*>(erased.get()); }
 
@@ -35,7 +55,9 @@ struct Writer::State {
 
   std::string path;
   std::string draft;
+  Descriptor lock;
   BlockingFile file;
+  bool is_finished = false;
   std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> hash{XXH3_createState(), XXH3_freeState};
   std::uint64_t size = sizeof(Header);
   std::map<std::string, Part> parts;
@@ -89,6 +111,7 @@ std::string Writer::finish() {
   state.file.sync();
   state.file.close();
   check_file_call(rename(state.draft.c_str(), state.path.c_str()), "replace", state.path);
+  state.is_finished = true;
   BlockingFile(std::filesystem::absolute(state.path).parent_path(), FileMode::read).sync();
   return id_of(header);
 }

@@ -1,11 +1,13 @@
 #include "node/release.hpp"
 
 #include <elf.h>
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <cstring>
 #include <filesystem>
 #include <fstream>
+#include <thread>
 
 #include <gyre/core/offload.hpp>
 
@@ -125,7 +127,15 @@ void Release::remove_copies(const RunFolder& folder) const {
     fs::remove(module_copy(folder, index), ignored);
   }
   for (const auto& [name, snapshot] : settings.snapshot) {
-    fs::remove(folder.snapshot_copy(number, name), ignored);
+    // Freeing a large file takes long, and is done by whoever closes it last.
+    const std::string copy = folder.snapshot_copy(number, name);
+    Descriptor file(open(copy.c_str(), O_RDONLY | O_CLOEXEC));
+    fs::remove(copy, ignored);
+    try {
+      std::thread([last = std::move(file)] {}).detach();
+    } catch (const std::system_error&) {
+      continue;  // With no thread to spare, it has been closed here.
+    }
   }
 }
 

@@ -222,6 +222,7 @@ TEST_F(Chains, AreRefusedAtLoadWithTheCause) {
       {"stages = ['titles']\nfallback = ['number']", "chain.search.fallback: it ends with int"},
       {"stages = ['titles']\nfallback = ['tags']\nreserve = '1s'", "less than the budget"},
       {"stages = ['titles']\nbudgets.tgas = '1ms'", "chain.search.budgets.tgas"},
+      {"stages = ['titles']\nbudgets.titles = '1ms'", "nothing could cut it short"},
       {"stages = ['titles']\nvariants.a.weight = 0", "needs a weight above 0"},
       {"stages = ['titles']\n[stage.titles]\nmrak = 'x'", "mrak"},
   };

@@ -250,6 +250,12 @@ TEST_F(SessionLives, ThatMakeWayEndIdlestFirstAtTheMemoryBound) {
   EXPECT_LE(worker().runtime().sessions().memory(), 200U << 10);
   EXPECT_EQ(run(hoard(0).call<&Hoard::count>()), 1U);
   EXPECT_EQ(run(hoard(1).call_if_exists<&Hoard::count>()), std::nullopt);
+
+  // With no new key, those that grow need room too.
+  for (int call = 0; call < 10'000; ++call) {
+    run(hoard(10'000 - (call % 100)).call<&Hoard::keep>(100));
+    loop.turn(Clock::now());
+  }
 }
 
 TEST_F(SessionLives, CannotGrowFarPastTheMemoryBoundAndLoseNothingThere) {

@@ -55,8 +55,10 @@ TEST_F(SnapshotFiles, GiveBackEachKindOfPart) {
 TEST_F(SnapshotFiles, StayAsTheyWereIfAWriterFails) {
   write_sample();
   const std::string before = read_file(path);
+  folder.write("sample.snapshot.draft", "left by a writer that was killed");
   {
     snapshot::Writer writer(path);
+    EXPECT_EQ(error_from([&] { write_sample(); }).code(), Code::conflict);
     EXPECT_THAT(
         error_from([&] { writer.ids("ids", std::vector<std::string>{"a", "a"}); }).message(),
         HasSubstr("twice"));

@@ -43,6 +43,9 @@ TEST_F(Import, MakesOneModelFromEachWayOfWritingFactors) {
            "\xef\xbb\xbf\x46\x61\x63tors of May\r\n\r\nID;F0;F1;F2\r\n10;0,5;-1,5;2\r\n\r\n"
            "20;0,25;-1;2\r\n30;-3;0,125;0\r\n",
            "id,features\n10,\"[0.5,-1.5,2.0]\"\n20,\"[0.25,-1.0,2.0]\"\n30,\"[-3.0,0.125,0.0]\"\n",
+           ",id,f2,f0,f1,note,\n0,10,2,0.5,-1.5,a,\n1,20,2,0.25,-1,b,\n2,30,0,-3,0.125,c,\n",
+           "index,id,f0,f1,f2\r0,10,0.5,-1.5,2\r1,20,0.25,-1,2\r2,30,-3,0.125,0\r",
+           "id;features\n10;[0,5, -1,5, 2]\n20;[0,25, -1, 2]\n30;[-3, 0,125, 0]\n",
            ",0,1,2\n10,0.5,-1.5,2\n20,0.25,-1,2\n30,-3,0.125,0\n",
            "1.0e+01 5.0e-01 -1.5e+00 2.0e+00\n2.0e+01 2.5e-01 -1.0e+00 2.0e+00\n"
            "3.0e+01 -3.0e+00 1.25e-01 0.0e+00\n",
@@ -70,6 +73,7 @@ TEST_F(Import, ServesWhatWasImported) {
   folder.write("users", R"({"id": "ann", "features": [-1, 0, 0]})");
   folder.write("items", "movieId,title,genres\n10,Ten,A\n20,\"Twenty, The\",A|B\n30,Thirty,B\n");
   model_from(plain, {"--user-factors", "users", "--catalogue", "items"});
+  model_from(plain, {"--user-factors", "users"});
   start_patiently();
   EXPECT_EQ(list("/recommend/ann").items.at(0).title, "Thirty");
   EXPECT_EQ(list("/similar/10").items.at(0).title, "Twenty, The");
@@ -81,7 +85,10 @@ TEST_F(Import, NamesTheLineAndTheCauseAndKeepsTheOldModel) {
   const std::pair<std::string, std::string> mistakes[] = {
       {plain + "40,1,oops,3\n", "factors:5: \"oops\" is not a plain, finite number"},
       {plain + "40,1,nan,3\n", "factors:5:"},
-      {plain + "40,1,2\n", "factors:5: there are"},
+      {plain + "40,1,2\n", "factors:5: the column \"f2\""},
+      {"1,0,0\n2,0.5,0.1\n", "factors:1: expected a header"},
+      {"id,item,f0\n1,2,0.5\n", "could be the id; rename one"},
+      {"id,features\n1,\"[1,2]\n2,\"[3,4]\"\n", "factors:2: a quotation mark is never closed"},
       {plain + "10,1,2,3\n", "repeats the id \"10\""},
       {"{\"id\":1,\"features\":[1,2]}\n{\"id\":2,\"features\":[1,", "factors:2: expected a JSON"},
       {npy<float>("<f4", "2, 2", {1, 2, 3}), "cut short"},

@@ -28,6 +28,10 @@ std::vector<Item> describe(const Model& model, const Slate& slate, std::size_t c
     if (items.size() == count) {
       break;
     }
+    // There may have been no time to rank.
+    if (each.features != nullptr && !each.features->available) {
+      continue;
+    }
     items.emplace_back(
         std::string(model.items[each.item]),
         each.features != nullptr ? std::optional(each.features->title) : std::nullopt, each.score,

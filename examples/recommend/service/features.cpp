@@ -36,8 +36,20 @@ gyre::Step<> FetchFeatures::operator()(const Query& /*query*/, Slate& slate) con
       ask(candidate.cause, candidate.cause_features);
     }
   }
+  // One item's failure leaves the others their features.
+  std::exception_ptr failure;
   for (const auto& [item, features] : missing) {
-    *features = hold(co_await cache.share(model->items[item]));
+    try {
+      *features = hold(co_await cache.share(model->items[item]));
+    } catch (const gyre::Error&) {
+      if (gyre::Context::current().is_cancelled()) {
+        throw;
+      }
+      failure = std::current_exception();
+    }
+  }
+  if (failure) {
+    std::rethrow_exception(failure);
   }
 }
 

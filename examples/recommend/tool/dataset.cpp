@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ctime>
 #include <ranges>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "tool/records.hpp"
@@ -69,13 +70,15 @@ void put_in_order(std::vector<Rating>& history, const Names& items) {
 
 void read_catalogue(const std::string& path, Dataset& data) {
   enum { item, title, genres };
-  const Layout layout{
-      {item_column(), {{"title", "name"}}, {{"genres", "genre", "categories", "category", "tags"}}},
-      [](const std::vector<std::string>& fields) {
-        return fields.size() >= 2 && fields.size() <= 3 && parse_number(fields[item]) &&
-               !fields[title].empty();
-      }};
+  const Layout layout{{item_column(),
+                       {{"title", "name"}, false, true},
+                       {{"genres", "genre", "categories", "category", "tags"}, false, true}},
+                      [](const std::vector<std::string>& fields) {
+                        return fields.size() >= 2 && fields.size() <= 3 &&
+                               parse_number(fields[item]) && !fields[title].empty();
+                      }};
   const std::size_t before = data.listings.size();
+  std::unordered_map<std::string, std::string> spellings;
   read_records(path, layout, [&](const Record& record) {
     const std::string id = record.id(item);
     const Row row = data.items.add(id);
@@ -86,7 +89,10 @@ void read_catalogue(const std::string& path, Dataset& data) {
     for (const auto part : std::views::split(names, '|')) {
       const std::string_view name = trimmed(std::string_view(part));
       if (!name.empty() && name != "(no genres listed)") {
-        listing.genres.push_back(data.genres.add(std::string(name)));
+        std::string key(name.substr(0, name.find_last_not_of('.') + 1));
+        std::ranges::transform(key, key.begin(),
+                               [](unsigned char byte) { return std::tolower(byte); });
+        listing.genres.push_back(data.genres.add(spellings.try_emplace(key, name).first->second));
       }
     }
     Listing& known = data.listings[row];
@@ -108,7 +114,7 @@ void read_ratings(const std::string& path, Dataset& data) {
   const Layout layout{{{{"user", "userid", "customerid", "customer"}, true},
                        items,
                        {{"rating", "score", "stars"}},
-                       {{"timestamp", "time", "date", "datetime"}}},
+                       {{"timestamp", "time", "date", "datetime", "createdat", "ratedat", "ts"}}},
                       [](const std::vector<std::string>& fields) {
                         return fields.size() == 2
                                    ? parse_number(fields[0]) && parse_number(fields[1])

@@ -21,7 +21,7 @@ struct Rows {
 };
 
 Column id_column() {
-  return {{"id", "item", "itemid", "movieid", "productid", "user", "userid", "index"}};
+  return {{"id", "item", "itemid", "movieid", "productid", "user", "userid"}};
 }
 
 bool is_whole(std::string_view text) {
@@ -32,8 +32,13 @@ bool is_whole(std::string_view text) {
 void add_listed(const Record& record, std::string_view list, std::vector<float>& values) {
   list.remove_prefix(list.find_first_of("[({") + 1);
   std::string text(list.substr(0, list.find_last_of("])}")));
-  std::ranges::replace_if(
-      text, [](char byte) { return std::string_view(",|;\n").contains(byte); }, ' ');
+  // In "[0,1, 0,2]", only a comma before a space comes between numbers.
+  const bool keeps_commas = record.has_decimal_comma &&
+                            text.find_first_of(" ;") != std::string::npos && !text.contains('.');
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const bool is_decimal = text[at] == ',' && keeps_commas && text[at + 1] != ' ';
+    text[at] = std::string_view(",|;\n").contains(text[at]) && !is_decimal ? ' ' : text[at];
+  }
   for (const auto part : std::views::split(text, ' ')) {
     if (!part.empty()) {
       values.push_back(static_cast<float>(record.number(std::string_view(part))));
@@ -41,12 +46,35 @@ void add_listed(const Record& record, std::string_view list, std::vector<float>&
   }
 }
 
+// Columns such as f0 and f1 are put in the order of their numbers, and then any others are left
+// out.
+std::vector<std::size_t> factor_places(const std::vector<std::string>& headings,
+                                       std::initializer_list<std::optional<std::size_t>> of_ids) {
+  const auto number_of = [&](std::size_t place) {
+    const std::string& heading = headings[place];
+    return parse_number(heading.substr(heading.find_last_not_of("0123456789") + 1));
+  };
+  std::vector<std::size_t> places;
+  for (std::size_t place = 0; place < headings.size(); ++place) {
+    if (!headings[place].empty() && std::ranges::count(of_ids, place) == 0) {
+      places.push_back(place);
+    }
+  }
+  if (std::ranges::any_of(places,
+                          [&](std::size_t place) { return number_of(place).has_value(); })) {
+    std::erase_if(places, [&](std::size_t place) { return !number_of(place); });
+    std::ranges::stable_sort(places, {}, number_of);
+  }
+  return places;
+}
+
 // With no header, a first field that no factor would look like is the id.
 Rows read_text(const std::string& path) {
-  enum { id, list };
+  enum { id, list, first_factor, index };
   const Layout layout{{id_column(),
                        {{"features", "factors", "vector", "embedding"}},
-                       {{"f0", "f1", "factor0", "factor1"}}},
+                       {{"f0", "f1", "factor0", "factor1"}, false, true},
+                       {{"index", "unnamed0"}}},
                       [](const std::vector<std::string>& fields) {
                         const auto is_factor = [](std::string text) {
                           std::ranges::replace(text, ',', '.');
@@ -60,17 +88,33 @@ Rows read_text(const std::string& path) {
   Rows rows;
   std::vector<float>& values = rows.vectors.values;
   std::optional<bool> has_ids;
+  std::vector<std::string> headings;
+  std::vector<std::size_t> headed;
   read_records(path, layout, [&](const Record& record) {
     std::string first = record.fields.empty() ? "" : record.fields.front();
     std::ranges::replace(first, ',', '.');
-    has_ids = has_ids.value_or(record.has_header ? record.places[id].has_value()
+    has_ids = has_ids.value_or(record.has_header ? record.places[id] || record.places[index]
                                                  : is_whole(first) || !parse_number(first));
     if (*has_ids) {
-      rows.ids.push_back(record.id(id));
+      rows.ids.push_back(record.id(record.places[id] ? id : index));
     }
     const std::size_t before = values.size();
     if (record.has_header ? record.places[list].has_value() : record[list].ends_with(']')) {
       add_listed(record, record[list], values);
+    } else if (*has_ids && !record.headings.empty()) {
+      if (headings != record.headings) {
+        headings = record.headings;
+        headed = factor_places(headings, {record.places[id], record.places[index]});
+      }
+      for (const std::size_t place : headed) {
+        const std::string_view text =
+            place < record.fields.size() ? record.fields[place] : std::string_view();
+        if (text.empty()) {
+          record.fail(
+              fmt::format("the column {:?} is taken for a factor, but is empty", headings[place]));
+        }
+        values.push_back(static_cast<float>(record.number(text)));
+      }
     } else {
       for (std::size_t place = 0; place < record.fields.size(); ++place) {
         if (!*has_ids || place != record.places[id]) {
@@ -173,6 +217,10 @@ Vectors read_factors(const std::string& path, const std::string& ids_path, Names
     }
     is_placed[row] = true;
     std::copy_n(&values[index * width], width, &placed.values[row * width]);
+  }
+  if (count < names.size()) {
+    fmt::print(stderr, "{}: {} ids of the catalogue or the ratings have no factors\n", path,
+               names.size() - count);
   }
   return placed;
 }

@@ -17,6 +17,7 @@ constexpr std::size_t batch_size = 2000;
 
 struct Entry {
   std::string id;
+  /// The id if there is none, and then a title that is stored stays.
   std::string title;
   float quality;
 };
@@ -57,15 +58,17 @@ gyre::Step<> store(gyre::Sql database, const std::vector<Entry>& batch) {
   co_await database.execute(
       "INSERT INTO items (id, title, quality) "
       "SELECT value ->> 'id', value ->> 'title', value ->> 'quality' FROM json_each(?) WHERE true "
-      "ON CONFLICT (id) DO UPDATE SET title = excluded.title, quality = excluded.quality",
+      "ON CONFLICT (id) DO UPDATE SET quality = excluded.quality, "
+      "title = iif(excluded.title = id, title, excluded.title)",
       batch);
 }
 
 gyre::Step<> store(gyre::Redis redis, const std::vector<Entry>& batch) {
   const auto write = [&](const Entry& entry) -> gyre::Step<> {
     const std::string key = redis_key(entry.id);
-    const Features old = (co_await redis.get<Features>(key)).value_or(Features{});
-    co_await redis.set(key, Features{entry.title, entry.quality, old.available});
+    const Features old = (co_await redis.get<Features>(key)).value_or(Features{entry.id});
+    co_await redis.set(key, Features{entry.title == entry.id ? old.title : entry.title,
+                                     entry.quality, old.available});
   };
   co_await gyre::all(batch, write, batch_size);
 }

@@ -70,16 +70,22 @@ class Lines {
   }
 
   bool read(std::string& line, std::size_t number) {
-    if (!std::getline(file_, line)) {
-      return false;
+    if (taken_ >= unread_.size()) {
+      if (!std::getline(file_, unread_)) {
+        return false;
+      }
+      unread_.erase(unread_.find_last_not_of('\r') + 1);
+      taken_ = 0;
     }
+    // A carriage return alone ends a line too.
+    line = unread_.substr(taken_, unread_.find('\r', taken_) - taken_);
+    taken_ += line.size() + 1;
     progress_.reach(done_ += line.size() + 1);
     if (!simdjson::validate_utf8(line) || line.contains('\0')) {
       record_.line = number;
       record_.fail("this is not UTF-8 text; save the file as UTF-8");
     }
     line.erase(0, number == 1 && line.starts_with("\xef\xbb\xbf") ? 3 : 0);
-    line.erase(line.find_last_not_of('\r') + 1);
     return true;
   }
 
@@ -88,6 +94,8 @@ class Lines {
   std::vector<std::string> opening_;
   Progress progress_;
   std::size_t done_ = 0;
+  std::string unread_;
+  std::size_t taken_ = 0;
 };
 
 // An array's elements are kept apart by "|", as in MovieLens.
@@ -150,6 +158,34 @@ bool take_as_header(const Fields& fields, const Layout& layout, Record& record) 
   return is_header;
 }
 
+void check_headings(const Layout& layout, Record& record, std::size_t index) {
+  for (std::size_t place = 0; place < record.headings.size(); ++place) {
+    const auto column = column_called(layout, record.headings[place]);
+    if (const std::size_t first = column ? record.places[*column].value_or(place) : place;
+        first != place && !layout.columns[*column].may_repeat) {
+      record.line = index + 1;
+      record.fail(fmt::format("both {:?} and {:?} could be the {}; rename one",
+                              record.headings[first], record.headings[place],
+                              layout.columns[*column].names.front()));
+    }
+  }
+}
+
+// As pandas heads the columns of an array.
+bool is_numbering(Fields fields) {
+  std::erase(fields, "");
+  std::size_t next = 0;
+  return std::ranges::all_of(fields, [&](auto& field) { return field == std::to_string(next++); });
+}
+
+// Such a line may be data, or a header in unknown words, and so cannot be passed over.
+bool has_row_above(std::span<const std::string> above, char separator, std::size_t width) {
+  return std::ranges::any_of(above, [&](const std::string& line) {
+    const Fields fields = Splitter::split(line, separator);
+    return fields.size() == width && !fields[1 % width].empty() && !is_numbering(fields);
+  });
+}
+
 struct Dialect {
   char separator;
   std::size_t first_line;
@@ -161,7 +197,8 @@ Dialect find_dialect(Lines& lines, Record& record, const Layout& layout) {
   for (std::size_t index = 0; index < opening.size(); ++index) {
     for (const char separator : {'\t', ';', ',', '|', ':', ' '}) {
       const Fields fields = Splitter::split(opening[index], separator);
-      if (!is_blank(fields) && layout.is_data(fields)) {
+      if (!is_blank(fields) && layout.is_data(fields) &&
+          !has_row_above(std::span(opening).first(index), separator, fields.size())) {
         record.places.clear();
         for (std::size_t place = 0; place < layout.columns.size(); ++place) {
           record.places.emplace_back(place);
@@ -171,6 +208,8 @@ Dialect find_dialect(Lines& lines, Record& record, const Layout& layout) {
       // A title has spaces and colons.
       if (separator != ' ' && separator != ':' && take_as_header(fields, layout, record)) {
         record.has_header = true;
+        record.headings = fields;
+        check_headings(layout, record, index);
         return {separator, index + 1, fields.size()};
       }
     }
@@ -190,11 +229,15 @@ void read_separated(Lines& lines, Record& record, const Layout& layout, const Ta
   Splitter splitter(dialect.separator);
   std::size_t began_on = 0;
   for (std::string line; lines.next(line);) {
-    if (record.line <= dialect.first_line) {
+    if (record.line <= dialect.first_line || line.starts_with("```")) {
       continue;
     }
     began_on = splitter.is_inside_quotes() ? began_on : record.line;
-    if (!splitter.feed(line, record.fields) || is_blank(record.fields)) {
+    const bool has_ended = splitter.feed(line, record.fields);
+    if (splitter.has_failed()) {
+      break;
+    }
+    if (!has_ended || is_blank(record.fields)) {
       continue;
     }
     while (record.fields.size() > dialect.width && record.fields.back().empty()) {

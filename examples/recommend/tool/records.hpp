@@ -14,6 +14,8 @@ struct Column {
   /// In lower case, without spaces or punctuation. The first is the one that messages use.
   std::vector<std::string_view> names;
   bool is_required = false;
+  /// Whether several headings may be for it, of which the first is taken.
+  bool may_repeat = false;
 };
 
 struct Record {
@@ -29,6 +31,8 @@ struct Record {
   std::size_t line = 0;
   std::span<const Column> columns;
   std::vector<std::string> fields;
+  /// Only a separated file with a header has them.
+  std::vector<std::string> headings;
   /// For each column, which field it is.
   std::vector<std::optional<std::size_t>> places;
   bool has_header = false;

@@ -22,6 +22,7 @@ bool Splitter::feed(std::string line, std::vector<std::string>& fields) {
     line.replace(at, 2, "\t");
   }
   line += '\n';
+  csv_set_opts(&parser_, is_inside_quotes_ ? CSV_REPALL_NL | CSV_STRICT : CSV_REPALL_NL);
   is_inside_quotes_ = true;
   const auto take_field = [](void* bytes, std::size_t size, void* erased) {
     auto& self = *static_cast<Splitter*>(erased);

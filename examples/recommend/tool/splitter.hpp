@@ -19,6 +19,8 @@ class Splitter {
 
   /// Gives whether a record has ended, and if so its fields.
   bool feed(std::string line, std::vector<std::string>& fields);
+  /// A quoted field that had gone over a line met a stray quotation mark.
+  bool has_failed() const { return parser_.status != CSV_SUCCESS; }
   bool is_inside_quotes() const { return is_inside_quotes_; }
 
  private:

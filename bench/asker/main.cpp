@@ -177,7 +177,8 @@ int main(int count, char** arguments) {
   try {
     const std::vector<std::string> words(arguments, arguments + count);
     bench::Asker asker(bench::LoopbackAddress(words.at(1)), std::stoul(words.at(2)));
-    std::cout << "{\"rate\": " << bench::highest_rate(asker, std::stod(words.at(3))) << "}\n";
+    const double rate = bench::highest_rate(asker, std::stod(words.at(3)));
+    std::cout << "{\"rate\": " << rate << "}\n";
   } catch (const std::exception& error) {
     std::cerr << "asker: " << error.what() << '\n';
     return 1;

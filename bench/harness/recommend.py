@@ -32,7 +32,7 @@ def in_gyre(model: Path, url: str) -> Server:
         f"snapshot.model.file={model}",
         "settings.features.store=redis",
         f"redis.features.url={url}",
-        "cache.LoadFeatures.ttl=1s",
+        'cache."recommend::LoadFeatures".ttl=1s',
         *(f"chain.recommend.{key}=1s" for key in budgets),
         file=EXAMPLE / "gyre.toml",
     )

@@ -42,12 +42,8 @@ class FeatureReader {
     held_.clear();
     missing_.clear();
     now_ = Clock::now();
-    for (recommend::Candidate& candidate : slate.candidates) {
-      ask(model_.items[candidate.item], candidate.features);
-      if (candidate.source == recommend::Source::neighbours) {
-        ask(model_.items[candidate.cause], candidate.cause_features);
-      }
-    }
+    slate.want_features(
+        [&](recommend::Row item, const Features*& place) { ask(model_.items[item], place); });
     for (const auto& [id, place] : missing_) {
       *place = held_.emplace_back(read_reply()).get();
       Shard& shard = shard_of(id);

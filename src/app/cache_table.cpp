@@ -55,7 +55,10 @@ CacheTable::Value CacheTable::find(std::string_view key, std::shared_ptr<Load>* 
   const auto found = entries_.find(key);
   Entry* entry = found != entries_.end() ? found->second.get() : nullptr;
   if (entry != nullptr && entry->value && now < entry->usable_until) {
-    by_use_.push_back(*entry);
+    // One that is in the latest quarter is in no danger, and moving it would touch two others.
+    if (uses_ - entry->use >= entries_.size() / 4) {
+      note_use(*entry);
+    }
     if (now >= entry->fresh_until && !entry->load) {
       start_load(std::string(key));
     }
@@ -142,7 +145,7 @@ void CacheTable::finish(const Load& load, TimePoint began) {
   entry.fresh_until = later(began, options_.ttl);
   entry.usable_until =
       entry.fresh_until == never ? never : later(entry.fresh_until, options_.stale);
-  by_use_.push_back(entry);
+  note_use(entry);
   make_room();
 }
 

@@ -46,6 +46,7 @@ class CacheTable : public Link<CacheTable> {
     TimePoint fresh_until;
     TimePoint usable_until;
     std::size_t bytes = 0;
+    std::uint64_t use = 0;
     /// The one whose value will be kept.
     std::shared_ptr<Load> load;
   };
@@ -54,6 +55,10 @@ class CacheTable : public Link<CacheTable> {
   Step<> run(std::shared_ptr<Load> load);
   void finish(const Load& load, TimePoint began);
   void make_room();
+  void note_use(Entry& entry) {
+    entry.use = ++uses_;
+    by_use_.push_back(entry);
+  }
 
   Version& version_;
   const detail::CacheType& type_;
@@ -63,6 +68,7 @@ class CacheTable : public Link<CacheTable> {
   TimePoint next_warning_;
   /// Those with a value, from the one that was used longest ago.
   List<Entry> by_use_;
+  std::uint64_t uses_ = 0;
   boost::unordered_flat_map<std::string_view, std::unique_ptr<Entry>, KeyHash> entries_;
 };
 

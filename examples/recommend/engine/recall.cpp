@@ -39,7 +39,7 @@ void lean(const Model& model, Taste& taste, Row item, float pull) {
 void take_unseen(Slate& slate, std::span<const Row> chart, std::size_t count,
                  const std::function<Candidate(Row)>& describe) {
   for (auto item = chart.begin(); item != chart.end() && count > 0; ++item) {
-    if (!slate.taste->has_seen(*item)) {
+    if (!slate.taste->seen.contains(*item)) {
       slate.candidates.push_back(describe(*item));
       --count;
     }
@@ -59,7 +59,7 @@ SharedTaste taste_of_user(const Model& model, const std::string& user) {
   if (const std::optional<Row> row = model.users.find(user)) {
     add_scaled(taste->vector, model.user_factors[*row], 1);
     normalise(taste->vector);
-    taste->seen = model.seen[*row];
+    taste->seen = Seen(model.seen[*row]);
     taste->anchors.reserve(most_anchors + 1);
     float weight = weight_of_history;
     for (const Row item : model.latest[*row]) {
@@ -86,7 +86,7 @@ void apply_actions(const Model& model, std::span<const Action> actions, Taste& t
     if (!item) {
       continue;
     }
-    taste.acted_on.push_back(*item);
+    taste.seen.add(*item);
     std::erase_if(taste.anchors, [&](Match anchor) { return anchor.item == *item; });
     if (verb == Verb::dislike) {
       if (!taste.vector.empty()) {
@@ -105,7 +105,7 @@ void apply_actions(const Model& model, std::span<const Action> actions, Taste& t
 Slate recall_by_factors(const Model& model, const SharedTaste& taste, std::size_t count) {
   Slate slate = empty_slate(taste, count);
   if (!taste->vector.empty()) {
-    const auto has_seen = [&](Row item) { return taste->has_seen(item); };
+    const auto has_seen = [&](Row item) { return taste->seen.contains(item); };
     for (const auto [item, score] : model.search({taste->vector, count, has_seen})) {
       slate.candidates.push_back({item, score, Source::factors});
     }
@@ -115,12 +115,16 @@ Slate recall_by_factors(const Model& model, const SharedTaste& taste, std::size_
 
 Slate recall_neighbours(const Model& model, const SharedTaste& taste, std::size_t count) {
   Slate slate = empty_slate(taste, count + most_anchors);
-  for (const auto [anchor, weight] : taste->anchors) {
+  for (Row place = 0; place < taste->anchors.size(); ++place) {
+    const auto [anchor, weight] = taste->anchors[place];
     std::size_t left = (count + taste->anchors.size() - 1) / taste->anchors.size();
     for (const auto [item, cosine] : model.neighbours[anchor]) {
       const auto is_same = [&](const Candidate& each) { return each.item == item; };
-      if (left > 0 && !taste->has_seen(item) && std::ranges::none_of(slate.candidates, is_same)) {
-        slate.candidates.push_back({item, cosine, Source::neighbours, anchor, weight * cosine});
+      if (left == 0) {
+        break;
+      }
+      if (!taste->seen.contains(item) && std::ranges::none_of(slate.candidates, is_same)) {
+        slate.candidates.push_back({item, cosine, Source::neighbours, place, weight * cosine});
         --left;
       }
     }
@@ -194,7 +198,7 @@ Slate merge(const std::vector<Slate>& slates) {
 
 void drop_seen(Slate& slate) {
   std::erase_if(slate.candidates,
-                [&](const Candidate& each) { return slate.taste->has_seen(each.item); });
+                [&](const Candidate& each) { return slate.taste->seen.contains(each.item); });
 }
 
 }  // namespace recommend

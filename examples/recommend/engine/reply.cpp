@@ -3,14 +3,15 @@
 namespace recommend {
 namespace {
 
-std::string why(const Model& model, const Candidate& candidate) {
+std::string why(const Model& model, const Slate& slate, const Candidate& candidate) {
   switch (candidate.source) {
     case Source::factors:
       return "fits your taste";
     case Source::neighbours:
-      return candidate.cause_features != nullptr
-                 ? "like " + candidate.cause_features->title
-                 : std::string("like item ").append(model.items[candidate.cause]);
+      return !slate.anchor_features.empty() && slate.anchor_features[candidate.cause] != nullptr
+                 ? "like " + slate.anchor_features[candidate.cause]->title
+                 : std::string("like item ")
+                       .append(model.items[slate.taste->anchors[candidate.cause].item]);
     case Source::genres:
       return std::string("popular in ").append(model.genres[candidate.cause]);
     case Source::popular:
@@ -35,7 +36,7 @@ std::vector<Item> describe(const Model& model, const Slate& slate, std::size_t c
     items.emplace_back(
         std::string(model.items[each.item]),
         each.features != nullptr ? std::optional(each.features->title) : std::nullopt, each.score,
-        why(model, each));
+        why(model, slate, each));
   }
   return items;
 }

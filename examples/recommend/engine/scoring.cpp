@@ -25,7 +25,27 @@ float dot_pair(const float* left, const float* right, std::size_t size) {
   return dot_one(left, right, size);
 }
 
+// Four rows share each load of the query, and their sums do not wait for each other.
 void dot_run(std::span<const float> query, const float* rows, std::span<float> scores) {
+  const hn::CappedTag<float, lane_count> lanes;
+  const std::size_t size = query.size();
+  for (; scores.size() >= 4; scores = scores.subspan(4), rows += 4 * size) {
+    auto first = hn::Zero(lanes);
+    auto second = first;
+    auto third = first;
+    auto fourth = first;
+    for (std::size_t index = 0; index < size; index += hn::Lanes(lanes)) {
+      const auto part = hn::LoadU(lanes, &query[index]);
+      first = hn::MulAdd(part, hn::LoadU(lanes, rows + index), first);
+      second = hn::MulAdd(part, hn::LoadU(lanes, rows + size + index), second);
+      third = hn::MulAdd(part, hn::LoadU(lanes, rows + (2 * size) + index), third);
+      fourth = hn::MulAdd(part, hn::LoadU(lanes, rows + (3 * size) + index), fourth);
+    }
+    scores[0] = hn::GetLane(hn::SumOfLanes(lanes, first));
+    scores[1] = hn::GetLane(hn::SumOfLanes(lanes, second));
+    scores[2] = hn::GetLane(hn::SumOfLanes(lanes, third));
+    scores[3] = hn::GetLane(hn::SumOfLanes(lanes, fourth));
+  }
   for (float& score : scores) {
     score = dot_one(query.data(), rows, query.size());
     rows += query.size();

@@ -11,6 +11,8 @@
 namespace recommend {
 namespace {
 
+constexpr std::size_t block_size = 64;
+
 constexpr auto is_better = [](const Match& left, const Match& right) {
   return left.score > right.score;
 };
@@ -18,14 +20,17 @@ constexpr auto is_better = [](const Match& left, const Match& right) {
 /// The best so many of what it is offered. It is trimmed now and then, which beats a heap.
 class Shortlist {
  public:
-  explicit Shortlist(std::size_t count) : count_(count) { matches_.reserve(2 * count); }
+  explicit Shortlist(std::size_t count) : count_(count) {
+    matches_.reserve((2 * count) + block_size);
+  }
 
   /// Only a score above this can get in.
   float bar() const { return bar_; }
 
-  void add(Match match) {
-    matches_.push_back(match);
-    if (matches_.size() == 2 * count_) {
+  void add(Match match) { matches_.push_back(match); }
+
+  void trim_if_long() {
+    if (matches_.size() >= 2 * count_) {
       trim();
     }
   }
@@ -57,18 +62,26 @@ class Shortlist {
 std::vector<Match> search_exactly(const Factors& factors, const Search& search) {
   const float query_norm = std::sqrt(dot(search.query, search.query));
   Shortlist best(search.count);
-  std::array<float, 128> room{};
+  std::array<float, block_size> room{};
+  std::array<Row, block_size> passing{};
   for (Row first = 0; first < factors.vectors.size(); first += room.size()) {
     if (query_norm * factors.norms[first] <= best.bar()) {
       break;
     }
     const std::span scores(room.data(), std::min(room.size(), factors.vectors.size() - first));
     score_run(search.query, factors.vectors[first].data(), scores);
+    // Which scores pass cannot be predicted, so they are gathered with no branch.
+    std::size_t passed = 0;
     for (Row index = 0; index < scores.size(); ++index) {
-      if (scores[index] > best.bar() && !search.is_unwanted(first + index)) {
+      passing[passed] = index;
+      passed += scores[index] > best.bar() ? 1 : 0;
+    }
+    for (const Row index : std::span(passing).first(passed)) {
+      if (!search.is_unwanted(first + index)) {
         best.add({first + index, scores[index]});
       }
     }
+    best.trim_if_long();
   }
   return std::move(best).finish();
 }

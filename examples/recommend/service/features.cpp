@@ -15,7 +15,7 @@ gyre::Step<std::optional<Features>> LoadFeatures::operator()(std::string item) c
 gyre::Step<> FetchFeatures::operator()(const Query& /*query*/, Slate& slate) const {
   using Cached = gyre::Cached<std::optional<Features>>;
   const auto held = std::make_shared<std::vector<Cached>>();
-  held->reserve(2 * slate.candidates.size());
+  held->reserve(slate.candidates.size() + slate.taste->anchors.size());
   slate.store = held;
   const auto hold = [&](Cached cached) {
     const std::optional<Features>& features = *held->emplace_back(std::move(cached));
@@ -23,19 +23,13 @@ gyre::Step<> FetchFeatures::operator()(const Query& /*query*/, Slate& slate) con
   };
   // Every load begins before any is awaited, so they leave together.
   std::vector<std::pair<Row, const Features**>> missing;
-  const auto ask = [&](Row item, const Features*& features) {
+  slate.want_features([&](Row item, const Features*& features) {
     if (std::optional<Cached> cached = cache.try_share(model->items[item])) {
       features = hold(std::move(*cached));
     } else {
       missing.emplace_back(item, &features);
     }
-  };
-  for (Candidate& candidate : slate.candidates) {
-    ask(candidate.item, candidate.features);
-    if (candidate.source == Source::neighbours) {
-      ask(candidate.cause, candidate.cause_features);
-    }
-  }
+  });
   // One item's failure leaves the others their features.
   std::exception_ptr failure;
   for (const auto& [item, features] : missing) {

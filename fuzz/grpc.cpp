@@ -29,7 +29,8 @@ void try_fields(std::string value) {
   std::erase_if(value, [](char byte) { return byte == '\r' || byte == '\n'; });
   require(grpc::parse_timeout(value).value_or(Duration(0)) >= Duration(0), "time is not negative");
   const std::string lines = "grpc-status: 2\r\ngrpc-message: " + value +
-                            "\r\ngrpc-status-details-bin: " + value + "\r\na-bin: " + value + "\r\n";
+                            "\r\ngrpc-status-details-bin: " + value + "\r\na-bin: " + value +
+                            "\r\n";
   grpc::read_metadata(lines);
   Buffer again;
   grpc::write_status(*grpc::read_status(lines), again);

@@ -35,11 +35,10 @@ def await_answer(process: "subprocess.Popen[str]", site: Site, speaks_http1: boo
     deadline = time.monotonic() + SECONDS_TO_START
     while process.poll() is None:
         try:
-            with (
-                holding(site.address, 1, site.settings, ["--tls"] if site.tls else [])
-                if speaks_http1
-                else socket.create_connection((HOST, site.port))
-            ):
+            if not speaks_http1:
+                socket.create_connection((HOST, site.port)).close()
+                return
+            with holding(site.address, 1, site.settings, ["--tls"] if site.tls else []):
                 return
         except (BenchError, ConnectionRefusedError) as error:
             if time.monotonic() > deadline:

@@ -1,7 +1,6 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
@@ -30,8 +29,7 @@ Descriptor open_file(const std::string& path) {
 
 Header read_header(const Descriptor& file) {
   Header header;
-  struct stat status{};
-  fstat(file.number(), &status);
+  const off_t size = lseek(file.number(), 0, SEEK_END);
   if (pread(file.number(), &header, sizeof header, 0) != sizeof header ||
       header.magic != Header().magic) {
     refuse("the file is not a Snapshot; write one with gyre::snapshot::Writer");
@@ -39,9 +37,9 @@ Header read_header(const Descriptor& file) {
   if (header.format != Header().format) {
     refuse(fmt::format("the file has the format {}, which needs a newer Gyre", header.format));
   }
-  if (std::cmp_not_equal(header.size, status.st_size) || header.directory > header.size) {
-    refuse(fmt::format("the file has {} of its {} bytes; write or copy it again", status.st_size,
-                       header.size));
+  if (std::cmp_not_equal(header.size, size) || header.directory > header.size) {
+    refuse(
+        fmt::format("the file has {} of its {} bytes; write or copy it again", size, header.size));
   }
   return header;
 }

@@ -43,11 +43,12 @@ snapshot::detail::Opened Snapshots::open(std::string_view name,
 }
 
 void Snapshots::validate() const {
-  for (const auto& [name, file] : files_) {
-    blaming_snapshot(document_, name, [&] { file->verify(); });
+  for (const auto& named : files_) {
+    blaming_snapshot(document_, named.first, [&] { named.second->verify(); });
   }
-  for (const auto& [key, view] : views_) {
-    blaming_snapshot(document_, key.first, [&] { key.second->validate(view.get()); });
+  for (const auto& view : views_) {
+    const auto validate = view.first.second->validate;
+    blaming_snapshot(document_, view.first.first, [&] { validate(view.second.get()); });
   }
 }
 

@@ -79,8 +79,9 @@ std::string give_services(const Version& version) {
 }
 
 std::string answer(Version& version, const std::vector<wire::Field>& request) {
-  for (const auto& [number, integer, text] : request) {
-    switch (number) {
+  for (const wire::Field& field : request) {
+    const std::string_view text = field.bytes;
+    switch (field.number) {
       case file_by_filename:
         return give_file(version, [&](const Catalogue& each) { return each.named(text); });
       case file_containing_symbol:

@@ -72,7 +72,8 @@ constexpr std::string_view comment = ":\n";
 class ConnectionFollower final : public Follower, public net::Protocol {
  public:
   ConnectionFollower(net::Connection& connection, Wishes wishes)
-      : Follower(connection.loop(), std::move(wishes)), connection_(connection) {
+      : Follower(connection.loop()), connection_(connection) {
+    follow(std::move(wishes));
     connection.set_timeout(keep_alive_period);
     if (connection.is_shutting_down()) {
       connection.close();
@@ -100,7 +101,8 @@ class ConnectionFollower final : public Follower, public net::Protocol {
 class StreamFollower final : public Follower, public Http2Stream::Observer, private Timer {
  public:
   StreamFollower(Loop& loop, Http2Stream::Handle stream, Wishes wishes)
-      : Follower(loop, std::move(wishes)), loop_(loop), stream_(std::move(stream)) {
+      : Follower(loop), loop_(loop), stream_(std::move(stream)) {
+    follow(std::move(wishes));
     stream_->observe(*this);
     loop.set_timer(*this, keep_alive_period);
   }
@@ -145,7 +147,7 @@ struct NewFollower final : Heir {
 
 }  // namespace
 
-Follower::Follower(Loop& loop, Wishes wishes) : subscribing_(loop) {
+void Follower::follow(Wishes wishes) {
   for (const Wish& wish : wishes.keys) {
     listeners_.emplace_back(*this).cursor = wish.since.value_or("");
   }

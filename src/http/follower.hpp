@@ -27,7 +27,9 @@ class Follower {
   virtual ~Follower() = default;
 
  protected:
-  Follower(Loop& loop, Wishes wishes);
+  explicit Follower(Loop& loop) : subscribing_(loop) {}
+
+  void follow(Wishes wishes);
 
   virtual bool is_open() const = 0;
   virtual Buffer& output() = 0;

@@ -9,7 +9,7 @@ gyre::Step<std::optional<Features>> LoadFeatures::operator()(std::string item) c
     co_return co_await redis.get<Features>(redis_key(item));
   }
   co_return co_await sql.first<Features>("SELECT title, quality, available FROM items WHERE id = ?",
-                                         std::move(item));
+                                         item);
 }
 
 gyre::Step<> FetchFeatures::operator()(const Query& /*query*/, Slate& slate) const {

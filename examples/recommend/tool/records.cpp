@@ -215,6 +215,7 @@ Dialect find_dialect(Lines& lines, Record& record, const Layout& layout) {
     }
   }
   std::vector<std::string_view> names;
+  names.reserve(layout.columns.size());
   for (const Column& column : layout.columns) {
     names.push_back(column.names.front());
   }

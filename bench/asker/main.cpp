@@ -163,7 +163,7 @@ double highest_rate(Asker& asker, double seconds) {
   for (; high < 1e6 && holds(high); high *= 2) {
     low = high;
   }
-  for (int step = 0; step < 4; ++step) {
+  for (int step = 0; step < 5; ++step) {
     const double middle = (low + high) / 2;
     (holds(middle) ? low : high) = middle;
   }

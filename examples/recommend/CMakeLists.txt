@@ -30,6 +30,8 @@ file(GLOB tool_sources CONFIGURE_DEPENDS tool/*.cpp)
 add_executable(recommend_tool ${tool_sources})
 set_target_properties(recommend_tool PROPERTIES OUTPUT_NAME recommend-tool)
 set_source_files_properties(tool/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# hnswlib packs its labels without aligning them.
+set_source_files_properties(tool/graph.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=alignment)
 target_link_libraries(recommend_tool PRIVATE
   recommend_engine CLI11::CLI11 Eigen3::Eigen fmt::fmt simdjson::simdjson ${CSV_LIBRARY})
 

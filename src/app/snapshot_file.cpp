@@ -22,14 +22,13 @@ namespace {
 
 // A FIFO would block in `open`.
 Descriptor open_file(const std::string& path) {
-  Descriptor file(open(checked_path(path), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  check_file_call(file.number(), "open", path);
-  return file;
+  const int file = open(checked_path(path), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  check_file_call(file, "open", path);
+  return Descriptor(file);
 }
 
 Header read_header(const Descriptor& file) {
   Header header;
-  const off_t size = lseek(file.number(), 0, SEEK_END);
   if (pread(file.number(), &header, sizeof header, 0) != sizeof header ||
       header.magic != Header().magic) {
     refuse("the file is not a Snapshot; write one with gyre::snapshot::Writer");
@@ -37,6 +36,7 @@ Header read_header(const Descriptor& file) {
   if (header.format != Header().format) {
     refuse(fmt::format("the file has the format {}, which needs a newer Gyre", header.format));
   }
+  const off_t size = lseek(file.number(), 0, SEEK_END);
   if (std::cmp_not_equal(header.size, size) || header.directory > header.size) {
     refuse(
         fmt::format("the file has {} of its {} bytes; write or copy it again", size, header.size));

@@ -49,6 +49,10 @@ void apply_to_process(const NodeSettings& settings, const Launch& launch) {
 
 auto begin_process(const NodeSettings& settings, const Launch& launch) {
   apply_to_process(settings, launch);
+  // Once it has freed a block this large, glibc keeps twice as much in hand (mallopt(3)). Otherwise
+  // each request of 100 KB would hand its pages back, and the next would fault them in again.
+  void* volatile block = std::malloc(std::size_t{1} << 20);
+  std::free(block);
   return settings.loop_options();
 }
 

@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <string_view>
 
@@ -55,7 +56,8 @@ inline std::size_t find_field(const Type& record, std::string_view name, std::si
   const std::size_t count = record.field_count;
   for (std::size_t step = likely; step < likely + count; ++step) {
     const std::size_t index = step < count ? step : step - count;
-    if (record.first_field[index].name == name) {
+    // With a predicate it is a loop, which for a short name is quicker than a call of memcmp.
+    if (std::ranges::equal(record.first_field[index].name, name, std::equal_to())) {
       return index;
     }
   }

@@ -1,6 +1,7 @@
 // What the stages do unless their tables say otherwise.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <string>
 
@@ -15,7 +16,7 @@ inline constexpr float usual_penalty = 0.1F;
 
 /// More results take more candidates.
 constexpr std::size_t scaled(std::size_t candidates, std::size_t results) {
-  return ((candidates * (results < 10 ? 10 : results)) + 9) / 10;
+  return std::max<std::size_t>((candidates * std::max<std::size_t>(results, 10) + 9) / 10, 1);
 }
 
 inline std::string redis_key(std::string_view item) {

@@ -24,7 +24,7 @@ void rank(const Model& model, const Weights& weights, Slate& slate) {
                  (weights.popularity * model.popularity[each.item]) +
                  (weights.quality * (each.features != nullptr ? each.features->quality : 0));
   }
-  std::ranges::sort(all, std::greater(), &Candidate::score);
+  put_best_first(all);
   slate.ranker = "linear";
 }
 

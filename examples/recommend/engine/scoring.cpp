@@ -65,6 +65,21 @@ void dot_chosen(std::span<const float> query, const float* rows,
   }
 }
 
+// A true comparison has all its bits set, and so is -1.
+void count_above(std::span<const float> scores, std::uint32_t* counts) {
+  const hn::CappedTag<float, lane_count> lanes;
+  const hn::RebindToUnsigned<decltype(lanes)> whole;
+  for (std::size_t first = 0; first < scores.size(); first += hn::Lanes(lanes)) {
+    const auto own = hn::LoadU(lanes, &scores[first]);
+    auto count = hn::Zero(whole);
+    for (const float other : scores) {
+      const auto is_higher = hn::Gt(hn::Set(lanes, other), own);
+      count = hn::Sub(count, hn::BitCast(whole, hn::VecFromMask(lanes, is_higher)));
+    }
+    hn::StoreU(count, whole, counts + first);
+  }
+}
+
 }  // namespace
 }  // namespace recommend::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -75,6 +90,7 @@ namespace recommend {
 HWY_EXPORT(dot_pair);
 HWY_EXPORT(dot_run);
 HWY_EXPORT(dot_chosen);
+HWY_EXPORT(count_above);
 
 float dot(std::span<const float> left, std::span<const float> right) {
   return HWY_DYNAMIC_DISPATCH(dot_pair)(left.data(), right.data(), left.size());
@@ -87,6 +103,10 @@ void score_run(std::span<const float> query, const float* rows, std::span<float>
 void score_chosen(std::span<const float> query, const float* rows,
                   std::span<const std::uint32_t> chosen, float* scores) {
   HWY_DYNAMIC_DISPATCH(dot_chosen)(query, rows, chosen, scores);
+}
+
+void count_higher(std::span<const float> scores, std::uint32_t* counts) {
+  HWY_DYNAMIC_DISPATCH(count_above)(scores, counts);
 }
 
 }  // namespace recommend

@@ -37,16 +37,14 @@ class Shortlist {
 
   std::vector<Match> finish() && {
     trim();
-    std::ranges::sort(matches_, is_better);
     return std::move(matches_);
   }
 
  private:
   void trim() {
+    put_best_first(matches_);
     if (matches_.size() > count_) {
-      const auto last = matches_.begin() + static_cast<std::ptrdiff_t>(count_) - 1;
-      std::ranges::nth_element(matches_, last, is_better);
-      bar_ = last->score;
+      bar_ = matches_[count_ - 1].score;
       matches_.resize(count_);
     }
   }

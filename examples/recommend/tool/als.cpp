@@ -23,6 +23,10 @@ void solve(Vectors& unknown, Vectors& known, const Lists& interactions, const Al
   Eigen::MatrixXf common = others * others.transpose();
   common.diagonal().array() += options.regularisation;
   for_each_index(interactions.size(), "solving", [&](std::size_t index) {
+    if (interactions[index].empty()) {
+      view(unknown).col(static_cast<Eigen::Index>(index)).setZero();
+      return;
+    }
     const Eigen::MatrixXf met = others(Eigen::all, interactions[index]);
     const Eigen::MatrixXf system = common + options.confidence * met * met.transpose();
     view(unknown).col(static_cast<Eigen::Index>(index)) =

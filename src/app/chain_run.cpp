@@ -26,7 +26,7 @@ class Run {
     for (const ChainPlan::Rank& rank : route) {
       std::optional<Scope> waiting;
       begin(rank, end, waiting);
-      if (waiting) {
+      if (waiting && waiting->size() > 0) {
         co_await waiting->join();
       }
       if (Context::current().is_cancelled()) {
@@ -60,14 +60,16 @@ class Run {
         if (waits != (stage->type.start != nullptr)) {
           continue;
         }
-        if (loop_.now() >= end) {
+        // However late it is, what the fallback can do without waiting is better than an error.
+        if (loop_.now() >= end && (waits || !report_.fell_back)) {
           note(index, Error(Code::deadline_exceeded, "no time was left"));
         } else if (!waits) {
           run(*stage, index);
         } else {
           Scope& scope = waiting ? *waiting : waiting.emplace();
           Step<> step = await(*stage, index, loop_.now());
-          // It has to say that it was late, even if that is so before its turn comes.
+          // Most have nothing to wait for, and then the run ends while its data is in the cache.
+          step.frame().starts_at_once = true;
           step.frame().starts_when_cancelled = true;
           scope.adopt(std::move(step), std::min(end, later(loop_.now(), budget)));
         }

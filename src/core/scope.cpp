@@ -16,9 +16,10 @@ bool comes_of_cancelling(const std::exception_ptr& error) {
 class Scope::Child final : public Context, public Link<Child>, public pool::Allocated {
  public:
   Child(Scope& scope, Frame& frame, Step<> owned)
-      : Context(scope.loop_), scope_(scope), frame_(frame), owned_(std::move(owned)) {
-    start(frame);
-  }
+      : Context(scope.loop_), scope_(scope), frame_(frame), owned_(std::move(owned)) {}
+
+  /// If it starts at once, it may have ended and gone when this returns.
+  void begin(bool is_at_once) { is_at_once ? start_now(frame_) : start(frame_); }
 
  private:
   void on_finished() override { scope_.on_child_finished(*this, frame_); }
@@ -69,6 +70,7 @@ void Scope::launch(Frame& frame, Step<> owned, TimePoint deadline) {
   if (cancellation_ != Code::ok) {
     child->cancel(cancellation_);
   }
+  child->begin(frame.starts_at_once);
 }
 
 void Scope::cancel() {

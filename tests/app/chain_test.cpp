@@ -150,6 +150,13 @@ TEST_F(Chains, KeepTimeForTheFallbackEvenWithinACallersDeadline) {
   EXPECT_TRUE(report.fell_back);
 }
 
+TEST_F(Chains, FinishAFallbackThatIsItselfLate) {
+  begin(R"(stages = ["stuck"]
+           fallback = ["titles", "dawdle", "sort"]
+           budget = "10ms")");
+  EXPECT_THAT(outcomes(run(find()).report), ::testing::EndsWith("dawdle:late sort:done "));
+}
+
 TEST_F(Chains, NeverGoOnWithoutARequiredStage) {
   begin(R"(stages = ["tags", "censor"]
            fallback = ["titles"])");

@@ -58,16 +58,25 @@ TEST_F(Supervision, ABurstOfConnectionsLeavesNoDescriptorBehind) {
   for (const std::string accept : {"master", "reuseport"}) {
     start({"accept=" + accept});
     const std::array processes{master->pid(), worker_pid(0), worker_pid(1)};
+    // Only sockets count, since the workers open their store in their own time.
     const auto total = [&] {
-      return count_descriptors(processes[0]) + count_descriptors(processes[1]) +
-             count_descriptors(processes[2]);
+      int sockets = 0;
+      for (const pid_t process : processes) {
+        for (const auto& entry :
+             std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", process))) {
+          std::error_code gone;
+          sockets += entry.is_socket(gone) ? 1 : 0;
+        }
+      }
+      return sockets;
     };
     // The link between the workers may still be on its way to them.
     Client first = connect();
     for (int key = 0; key < 16; ++key) {
       first.ask("POST", fmt::format("/hits/{}", key));
     }
-    const std::size_t before = total();
+    const int before = total();
+    EXPECT_GT(before, 4);
     std::deque<Client> clients;
     pause_process(master->pid());
     while (clients.size() < 600) {

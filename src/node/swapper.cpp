@@ -34,7 +34,17 @@ Source combine(Source running, Source given) {
 bool have_same_bytes(const std::string& left, const std::string& right) {
   std::ifstream first(left, std::ios::binary);
   std::ifstream second(right, std::ios::binary);
-  return std::equal(std::istreambuf_iterator(first), {}, std::istreambuf_iterator(second), {});
+  const auto next_block = [](std::ifstream& file) {
+    std::string block(std::size_t{64} << 10, '\0');
+    block.resize(static_cast<std::size_t>(file.read(block.data(), std::ssize(block)).gcount()));
+    return block;
+  };
+  while (first || second) {
+    if (next_block(first) != next_block(second)) {
+      return false;
+    }
+  }
+  return true;
 }
 
 // Removes the copies of a release that does not come to be used.

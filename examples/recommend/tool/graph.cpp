@@ -1,5 +1,7 @@
 #include "tool/graph.hpp"
 
+// Its own prefetching reads past the end of a list.
+#define NO_MANUAL_VECTORIZATION
 #include <hnswlib/hnswlib.h>
 
 #include <algorithm>

@@ -52,7 +52,6 @@ def rows_of_postgresql(count: int) -> Row:
 def recommending(catalogue: recommend.Catalogue, title: str, *targets: Target) -> Row:
     engines = {
         "grpc++, 2 threads": recommend.in_grpcpp(2),
-        
         "grpc++, 8 threads": recommend.in_grpcpp(8),
         "Gyre": recommend.in_gyre,
     }

@@ -23,9 +23,9 @@ std::string rewrite(const node::PeerFrame& frame) {
   } else if (frame.kind == Kind::cancel) {
     node::write_cancel(out, frame.id);
   } else {
-    node::write_outcome(
-        out, frame.id,
-        {frame.code, frame.was_found, Buffer(frame.payload), std::string(frame.field)});
+    node::write_outcome(out, frame.id,
+                        {frame.code, frame.was_found, Buffer(frame.payload),
+                         std::string(frame.field), std::string(frame.stack)});
   }
   return std::string(out.view());
 }
@@ -43,8 +43,9 @@ std::string transcribe(const Pieces& pieces) {
       constexpr std::size_t found_offset = 14;
       expected[found_offset] = expected[found_offset] != 0 ? '\1' : '\0';
     }
-    // The writer shortens an error's field.
-    require(frame.field.size() > max_key_size || rewrite(frame) == expected,
+    // The writer shortens an error's field and stack.
+    require(std::max(frame.field.size(), frame.stack.size()) > max_key_size ||
+                rewrite(frame) == expected,
             "a frame is written as it was read");
     transcript += expected;
     return true;

@@ -54,6 +54,15 @@ gyre_add_folder(grpc PkgConfig::nghttp2 ${CMAKE_DL_LIBS})
 gyre_add_folder(redis)
 gyre_add_folder(sql ${CMAKE_DL_LIBS})
 gyre_add_folder(node)
+gyre_add_folder(admin OpenSSL::Crypto)
+gyre_add_folder(testing)
+
+foreach(type html css js)
+  file(READ admin/console/console.${type} console_${type})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS admin/console/console.${type})
+endforeach()
+configure_file(admin/console_files.hpp.in admin/console_files.hpp @ONLY)
+target_include_directories(gyre_admin SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB_RECURSE public_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/*.hpp)
 set(abi_script ${CMAKE_CURRENT_BINARY_DIR}/abi.map)
@@ -80,7 +89,13 @@ configure_file(cli/project_files.hpp.in cli/project_files.hpp @ONLY)
 target_include_directories(gyre_cli PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
 target_compile_definitions(gyre_cli PRIVATE
   GYRE_VERSION="${PROJECT_VERSION}" GYRE_COMPILER="${CMAKE_CXX_COMPILER}")
-target_link_libraries(gyre_cli PRIVATE gyre CLI11::CLI11 fmt::fmt)
+# libbacktrace comes with GCC, whose other headers must not hide clang's.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libbacktrace.a
+  OUTPUT_VARIABLE backtrace_library OUTPUT_STRIP_TRAILING_WHITESPACE)
+cmake_path(REPLACE_FILENAME backtrace_library include OUTPUT_VARIABLE backtrace_headers)
+set_source_files_properties(cli/symbolise.cpp PROPERTIES COMPILE_OPTIONS -idirafter${backtrace_headers})
+target_link_libraries(gyre_cli PRIVATE gyre CLI11::CLI11 fmt::fmt ${backtrace_library})
+target_link_options(gyre_cli PRIVATE LINKER:--wrap=dl_iterate_phdr)
 # CLI11 takes far longer to optimise than it ever runs.
 set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})

@@ -19,7 +19,8 @@ target_link_libraries(test_support PRIVATE PkgConfig::nghttp2)
 set(GYRE_DATA_FOLDER ${PROJECT_SOURCE_DIR}/../shared/data CACHE PATH
   "Real data, for the tests that are skipped without it")
 target_compile_definitions(test_support PUBLIC
-  GYRE_BUILD_FOLDER="${PROJECT_BINARY_DIR}" GYRE_DATA_FOLDER="${GYRE_DATA_FOLDER}")
+  GYRE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" GYRE_BUILD_FOLDER="${PROJECT_BINARY_DIR}"
+  GYRE_DATA_FOLDER="${GYRE_DATA_FOLDER}")
 
 # Builds <folder>/*_test.cpp into one program. With ON_EACH_BACKEND, each test runs twice.
 function(gyre_add_tests folder)
@@ -46,6 +47,8 @@ gyre_add_tests(app ON_EACH_BACKEND)
 gyre_add_tests(http ON_EACH_BACKEND)
 gyre_add_tests(http2 ON_EACH_BACKEND)
 gyre_add_tests(node)
+gyre_add_tests(testing)
+add_dependencies(testing_tests gyre_cli carts)
 gyre_add_tests(push ON_EACH_BACKEND)
 gyre_add_tests(redis ON_EACH_BACKEND)
 
@@ -84,6 +87,9 @@ gyre_add_module(unlisted system/modules/unlisted.cpp)
 gyre_add_module(prices system/modules/prices.cpp)
 gyre_add_module(quotes system/modules/quotes.cpp)
 gyre_add_module(shop system/modules/shop.cpp)
+gyre_add_module(watched system/modules/watched.cpp)
+target_link_libraries(watched PRIVATE service_rpc)
+add_dependencies(system_tests watched)
 function(add_editions name source count)
   foreach(edition RANGE 1 ${count})
     gyre_add_module(${name}${edition} system/modules/${source})

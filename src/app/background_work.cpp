@@ -9,15 +9,17 @@ namespace {
 
 constexpr std::size_t most_running = 100'000;
 
-Step<> log_failure(Step<> step, detail::Counted* code) {
+Step<> log_failure(Step<> step, detail::Counted* code, Activity activity) {
+  Context::current().inherited().activity = activity;
   Context::current().inherited().code = code;
   try {
     co_await std::move(step);
   } catch (...) {
     if (!Context::current().is_cancelled()) {
       const Error error = to_error(std::current_exception());
-      log::error("background work failed",
-                 {{"code", name_of(error.code())}, {"error", error.message()}});
+      log::error("background work failed", {{"code", name_of(error.code())},
+                                            {"error", error.message()},
+                                            log::Field::lines("stack", error.stack())});
     }
   }
 }
@@ -29,7 +31,9 @@ void BackgroundWork::adopt(Step<> step, bool is_daemon) {
     throw Error(Code::overloaded, fmt::format("{} background Steps are running", most_running));
   }
   if (has_started_) {
-    (is_daemon ? daemons_ : finite_).adopt(log_failure(std::move(step), code_));
+    // A daemon would add to one trace for ever.
+    (is_daemon ? daemons_ : finite_)
+        .adopt(log_failure(std::move(step), code_, is_daemon ? Activity() : detached_activity()));
   } else {
     early_.emplace_back(std::move(step), is_daemon);
   }

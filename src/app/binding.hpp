@@ -37,9 +37,6 @@ class Binding {
   virtual bool is_quiet() const = 0;
 };
 
-/// For an error that is the service's own, and that its client is not shown.
-void log_cmd_failure(const Cmd& cmd, const Error& error, std::string_view request_id = {});
-
 /// The slot to which a connection with this key should go, if that is in another worker.
 std::optional<Slot> foreign_slot(const Version& version, const std::optional<std::string>& key);
 

@@ -7,8 +7,10 @@
 #include <gyre/observe/log.hpp>
 #include <gyre/reflect/footprint.hpp>
 
+#include "app/meters.hpp"
 #include "app/runtime.hpp"
 #include "app/version.hpp"
+#include "observe/outcall.hpp"
 
 namespace gyre {
 namespace {
@@ -39,9 +41,21 @@ CacheTable::CacheTable(Version& version, const detail::CacheType& type)
                             version.document().where(table), type.name));
   }
   version.runtime().add_cache(*this);
+  Loop& loop = version.runtime().loop();
+  hits_ = metrics::series(loop, meters::cache_lookups, {type.name, "hit"});
+  misses_ = metrics::series(loop, meters::cache_lookups, {type.name, "miss"});
+  failures_ = metrics::series(loop, meters::cache_failures, {type.name});
+  size_ = metrics::series(loop, meters::cache_bytes, {type.name});
 }
 
-CacheTable::~CacheTable() = default;
+CacheTable::~CacheTable() {
+  count_bytes(0);
+}
+
+// By the difference, since an old version's table adds to the same gauge.
+void CacheTable::count_bytes(std::size_t bytes) {
+  size_.add(static_cast<double>(bytes) - static_cast<double>(std::exchange(bytes_, bytes)));
+}
 
 void CacheTable::make_loader() {
   loader_ = type_.make_loader({.version = version_});
@@ -62,8 +76,10 @@ CacheTable::Value CacheTable::find(std::string_view key, std::shared_ptr<Load>* 
     if (now >= entry->fresh_until && !entry->load) {
       start_load(std::string(key));
     }
+    hits_.add();
     return entry->value;
   }
+  misses_.add();
   const auto begun = entry != nullptr && entry->load ? entry->load : start_load(std::string(key));
   if (load != nullptr) {
     *load = begun;
@@ -76,6 +92,7 @@ Step<CacheTable::Value> CacheTable::get(std::string key) {
   if (Value value = find(key, &load)) {
     co_return value;
   }
+  const Outcall outcall({"Cache", name(), {}, key}, trace::Kind::internal);
   WaitQueue::Place place(load->waiters);
   co_await place;
   if (load->failure) {
@@ -109,6 +126,7 @@ Step<> CacheTable::run(std::shared_ptr<Load> load) {
     load->value->object = std::move(object);
   } catch (...) {
     load->failure = to_error(std::current_exception());
+    failures_.add();
   }
   // An outage fails a load for every key.
   if (load->failure && load->waiters.empty() && began >= next_warning_) {
@@ -140,7 +158,7 @@ void CacheTable::finish(const Load& load, TimePoint began) {
     forget(load.key);
     return;
   }
-  bytes_ += bytes - std::exchange(entry.bytes, bytes);
+  count_bytes(bytes_ + bytes - std::exchange(entry.bytes, bytes));
   entry.value = load.value;
   entry.fresh_until = later(began, options_.ttl);
   entry.usable_until =
@@ -152,7 +170,7 @@ void CacheTable::finish(const Load& load, TimePoint began) {
 void CacheTable::make_room() {
   while (bytes_ > options_.size.bytes) {
     Entry& oldest = *by_use_.pop_front();
-    bytes_ -= std::exchange(oldest.bytes, 0);
+    count_bytes(bytes_ - std::exchange(oldest.bytes, 0));
     oldest.value = {};
     if (!oldest.load) {
       forget(oldest.key);
@@ -162,14 +180,14 @@ void CacheTable::make_room() {
 
 void CacheTable::forget(std::string_view key) {
   if (const auto found = entries_.find(key); found != entries_.end()) {
-    bytes_ -= found->second->bytes;
+    count_bytes(bytes_ - found->second->bytes);
     entries_.erase(found);
   }
 }
 
 void CacheTable::forget_all() {
   entries_ = decltype(entries_)();
-  bytes_ = 0;
+  count_bytes(0);
 }
 
 CacheTable* detail::find_cache(const Injection& injection, const CacheType& type) {

@@ -10,6 +10,7 @@
 #include <gyre/core/wait_queue.hpp>
 
 #include "app/key_hash.hpp"
+#include "observe/registry.hpp"
 
 namespace gyre {
 
@@ -60,11 +61,17 @@ class CacheTable : public Link<CacheTable> {
     by_use_.push_back(entry);
   }
 
+  void count_bytes(std::size_t bytes);
+
   Version& version_;
   const detail::CacheType& type_;
   CacheOptions options_;
   Erased loader_;
   std::size_t bytes_ = 0;
+  metrics::Series hits_;
+  metrics::Series misses_;
+  metrics::Series failures_;
+  metrics::Series size_;
   TimePoint next_warning_;
   /// Those with a value, from the one that was used longest ago.
   List<Entry> by_use_;

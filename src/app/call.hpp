@@ -16,6 +16,31 @@ inline constexpr std::size_t max_key_size = std::size_t{8} * 1024;
 inline constexpr std::size_t max_once_size = 256;
 inline constexpr std::size_t max_payload_size = std::size_t{64} * 1024 * 1024;
 
+/// What a call is made for. Its trace is not set if that is nothing in particular.
+struct Cause {
+  TraceContext trace;
+  /// The route of the Cmd.
+  std::string_view cmd;
+};
+
+/// A copy that owns its texts.
+class KeptCause {
+ public:
+  explicit KeptCause(const Cause& cause)
+      : trace_(cause.trace), state_(cause.trace.state), cmd_(cause.cmd) {}
+
+  Cause view() const {
+    Cause cause{trace_, cmd_};
+    cause.trace.state = state_;
+    return cause;
+  }
+
+ private:
+  TraceContext trace_;
+  std::string state_;
+  std::string cmd_;
+};
+
 /// Views, valid during the function that is given them.
 struct Call {
   std::string_view type;
@@ -28,6 +53,7 @@ struct Call {
   std::string_view once;
   CallMode mode = CallMode::create;
   Slot slot = 0;
+  Cause cause = {};
 };
 
 struct Outcome {
@@ -38,15 +64,24 @@ struct Outcome {
   Buffer payload;
   /// The input at fault, for an error.
   std::string field;
+  /// As an Error has it.
+  std::string stack;
 
   static Outcome absent() { return {.was_found = false}; }
   static Outcome failure(Code code, std::string_view message) {
     return {.code = code, .payload = Buffer(message)};
   }
   static Outcome failure(const Error& error) {
-    return {.code = error.code(), .payload = Buffer(error.message()), .field = error.field()};
+    return {.code = error.code(),
+            .payload = Buffer(error.message()),
+            .field = error.field(),
+            .stack = error.stack()};
   }
-  Error error() const { return {code, std::string(payload.view()), field}; }
+  Error error() const {
+    Error made(code, std::string(payload.view()), field);
+    made.extend_stack(stack);
+    return made;
+  }
 };
 
 class HeldCall;

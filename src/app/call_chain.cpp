@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "reflect/wording.hpp"
+
 namespace gyre {
 namespace {
 
@@ -66,7 +68,7 @@ std::string CallChain::describe() const {
 
 std::string describe_session(std::string_view type, std::string_view key) {
   constexpr std::size_t longest = 64;
-  return fmt::format(R"({}["{}{}"])", type, key.substr(0, longest),
+  return fmt::format(R"({}["{}{}"])", type, reflect::valid_text(key, longest),
                      key.size() > longest ? "..." : "");
 }
 

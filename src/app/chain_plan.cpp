@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <random>
 
 #include "app/version.hpp"
+#include "core/random.hpp"
 #include "reflect/wording.hpp"
 
 namespace gyre {
@@ -175,7 +175,7 @@ const ChainPlan::Variant& ChainPlan::variant_for(std::string_view key) const {
   if (variants.size() == 1) {
     return variants.front();
   }
-  const std::string drawn = key.empty() ? std::to_string(std::random_device()()) : "";
+  const std::string drawn = key.empty() ? std::to_string(draw_random()) : "";
   key = key.empty() ? drawn : key;
   return *std::ranges::min_element(variants, {}, [&](const Variant& variant) {
     const std::uint64_t bits = XXH3_64bits_withSeed(key.data(), key.size(), variant.seed) >> 11;

@@ -7,6 +7,8 @@
 #include <gyre/app/chain.hpp>
 #include <gyre/reflect/document.hpp>
 
+#include "app/chain_meters.hpp"
+
 namespace gyre {
 
 struct Stage {
@@ -34,6 +36,7 @@ class ChainPlan {
     double weight;
     std::uint64_t seed;
     Route route;
+    mutable ChainMeters meters = {};
   };
 
   const Variant& variant_for(std::string_view key) const;

@@ -9,6 +9,7 @@
 #include <gyre/observe/log.hpp>
 
 #include "app/chain_plan.hpp"
+#include "observe/outcall.hpp"
 
 namespace gyre {
 namespace {
@@ -80,6 +81,7 @@ class Run {
   void run(const Stage& stage, std::size_t index) {
     const TimePoint start = loop_.now();
     try {
+      const Outcall outcall({"stage", stage.name}, trace::Kind::internal);
       outputs_[index] = stage.type.run(stage.object.get(), query_, value_.get());
       report_of(index).outcome = StageOutcome::done;
     } catch (...) {
@@ -90,6 +92,7 @@ class Run {
 
   Step<> await(const Stage& stage, std::size_t index, TimePoint start) {
     try {
+      const Outcall outcall({"stage", stage.name}, trace::Kind::internal);
       outputs_[index] = co_await stage.type.start(stage.object.get(), query_, value_.get());
       report_of(index).outcome = StageOutcome::done;
     } catch (...) {
@@ -114,6 +117,7 @@ class Run {
       refusal_ = refusal_.value_or(error);
     } else if (!trouble_) {
       trouble_.emplace(error.code(), fmt::format("the stage {}: {}", report.name, error.message()));
+      trouble_->extend_stack(error.stack());
     }
   }
 
@@ -178,6 +182,8 @@ Step<Erased> detail::run_chain(ChainPlan& plan, const void* query, std::string_v
   const ChainPlan::Variant& variant = plan.variant_for(key);
   report.variant = variant.name;
   report.stages.reserve(2 * variant.route.size());
+  Outcall outcall({"Chain", plan.name}, trace::Kind::internal);
+  outcall.set("gyre.variant", variant.name);
   Run run(query, report);
   Erased output = co_await run.follow(variant.route, end == never ? never : end - plan.reserve);
   if (!output && !plan.fallback.empty()) {
@@ -186,9 +192,12 @@ Step<Erased> detail::run_chain(ChainPlan& plan, const void* query, std::string_v
     output = co_await run.follow(plan.fallback, std::max(end, loop.now() + plan.reserve));
   }
   log_run(plan, report, run, start, loop.now());
+  variant.meters.note(loop, plan.name, report, loop.now() - start, static_cast<bool>(output));
   if (!output) {
-    throw Error(run.trouble()->code(),
-                fmt::format("the Chain {} has no result: {}", plan.name, run.trouble()->message()));
+    Error failure(run.trouble()->code(), fmt::format("the Chain {} has no result: {}", plan.name,
+                                                     run.trouble()->message()));
+    failure.extend_stack(run.trouble()->stack());
+    throw Error(std::move(failure));
   }
   co_return output;
 }

@@ -6,6 +6,7 @@
 
 #include "app/command_exchange.hpp"
 #include "app/version.hpp"
+#include "core/presence.hpp"
 #include "net/attend.hpp"
 #include "net/endpoint.hpp"
 #include "reflect/state.hpp"
@@ -64,11 +65,12 @@ class CommandConnection final : public Link<CommandConnection>,
    public:
     Running(CommandConnection& owner, const Cmd& cmd, net::Command request)
         : Context(owner.loop_),
-          CommandExchange(owner.pipe_, std::move(request)),
+          CommandExchange(owner.pipe_, std::move(request), inherited().activity),
           owner_(owner),
           cmd_(cmd) {}
 
     void begin() {
+      begin_run(cmd_);
       cmd_.version->engage(engagement_);
       set_deadline(
           later(loop().now(), cmd_.options.timeout.value_or(owner_.terms_.request_timeout)));
@@ -95,11 +97,11 @@ class CommandConnection final : public Link<CommandConnection>,
     }
     const auto found = binding_.cmds_->find(request.name);
     if (found == binding_.cmds_->end()) {
-      CommandExchange(pipe_, std::move(request)).send(Code::not_found, "there is no such command");
+      refuse(std::move(request), Code::not_found, "there is no such command");
     } else if (size_of(request) > found->second->options.max_body.value_or(SIZE_MAX)) {
-      CommandExchange(pipe_, std::move(request)).send(Code::too_large, "the payload is too large");
+      refuse(std::move(request), Code::too_large, "the payload is too large");
     } else if (binding_.gauge_.should_shed()) {
-      CommandExchange(pipe_, std::move(request)).send(Code::overloaded, name_of(Code::overloaded));
+      refuse(std::move(request), Code::overloaded, name_of(Code::overloaded));
     } else if (found->second->run != nullptr) {
       run_now(*found->second, std::move(request));
     } else {
@@ -112,8 +114,16 @@ class CommandConnection final : public Link<CommandConnection>,
     }
   }
 
+  void refuse(net::Command request, Code code, std::string_view reason) {
+    Activity none;
+    CommandExchange(pipe_, std::move(request), none).send(code, reason);
+  }
+
   void run_now(const Cmd& cmd, net::Command request) {
-    CommandExchange exchange(pipe_, std::move(request));
+    Activity activity;
+    const Presence presence(activity);
+    CommandExchange exchange(pipe_, std::move(request), activity);
+    exchange.begin_run(cmd);
     std::exception_ptr error;
     try {
       cmd.run(cmd.callable, exchange);
@@ -128,7 +138,7 @@ class CommandConnection final : public Link<CommandConnection>,
     if (exchange.changes_pipe() && &*pins_.back() != &*cmd.version->pin()) {
       pins_.push_back(cmd.version->pin());
     }
-    exchange.finish(cmd, error);
+    exchange.finish(error);
   }
 
   bool move_to_owner(const net::Command& first) {

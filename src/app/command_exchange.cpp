@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "app/binding.hpp"
 #include "reflect/plain.hpp"
 #include "reflect/required.hpp"
 
@@ -77,20 +76,21 @@ void CommandExchange::send(Code code, std::string_view payload, const Result& re
   }
 }
 
-void CommandExchange::finish(const Cmd& cmd, const std::exception_ptr& exception) {
+void CommandExchange::finish(const std::exception_ptr& exception) {
   try {
     if (exception) {
       const Error error = to_error(exception);
+      run_.count_failure(error);
       const bool is_shown = is_client_fault(error.code());
       if (!is_shown && (pipe_.socket().is_open() || error.code() == Code::internal)) {
-        log_cmd_failure(cmd, error);
+        run_.log_failure(error);
       }
       send(error.code(), is_shown ? error.message() : name_of(error.code()));
     } else if (after_reply_ && pipe_.socket().is_open()) {
       after_reply_(pipe_);
     }
   } catch (...) {
-    log_cmd_failure(cmd, to_error(std::current_exception()));
+    run_.log_failure(to_error(std::current_exception()));
     pipe_.socket().reset();
   }
 }

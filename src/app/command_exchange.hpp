@@ -3,14 +3,19 @@
 
 #include <gyre/app/protocols.hpp>
 
+#include "app/cmd_run.hpp"
+
 namespace gyre {
 
 class CommandExchange : public Exchange {
  public:
   using Result = net::Command::Result;
 
-  CommandExchange(net::CommandPipe& pipe, net::Command request)
-      : pipe_(pipe), request_(std::move(request)) {}
+  /// The activity outlives it.
+  CommandExchange(net::CommandPipe& pipe, net::Command request, Activity& activity)
+      : pipe_(pipe), request_(std::move(request)), run_(activity) {}
+
+  void begin_run(const Cmd& cmd) { run_.begin(cmd); }
 
   void read_input(const reflect::Type& type, void* object) final;
   void reply_value(const reflect::Type& type, const void* value) final;
@@ -23,7 +28,7 @@ class CommandExchange : public Exchange {
   void send(Code code, std::string_view payload, const Result& result = {});
 
   /// Answers with the error, if there is one. A connection that cannot be answered is reset.
-  void finish(const Cmd& cmd, const std::exception_ptr& exception);
+  void finish(const std::exception_ptr& exception);
 
   bool changes_pipe() const { return static_cast<bool>(after_reply_); }
   bool is_ordered() const { return request_.id == 0; }
@@ -33,6 +38,7 @@ class CommandExchange : public Exchange {
 
   net::CommandPipe& pipe_;
   net::Command request_;
+  CmdRun run_;
   std::function<void(net::CommandPipe&)> after_reply_;
 };
 

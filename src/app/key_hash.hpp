@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 namespace gyre {
@@ -10,7 +11,11 @@ struct KeyHash {
   using is_transparent = void;
   using is_avalanching = void;
 
+  KeyHash();
+
   std::size_t operator()(std::string_view key) const;
+
+  std::uint64_t seed;
 };
 
 }  // namespace gyre

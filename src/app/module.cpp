@@ -39,7 +39,7 @@ Module::Module(const std::string& copy, std::string name) : name_(std::move(name
     throw Error(Code::internal,
                 fmt::format("cannot load the module {}: {}", name_, explain(dlerror(), copy)));
   }
-  entry_ = reinterpret_cast<Entry>(dlsym(library_.get(), "gyre_module"));
+  entry_ = reinterpret_cast<void (*)(App&)>(dlsym(library_.get(), "gyre_module"));
   if (entry_ == nullptr) {
     throw Error(Code::internal,
                 fmt::format("{} is not a module; define void gyre_module(gyre::App& app) in it, "

@@ -1,6 +1,7 @@
 // A loaded shared library of Cmds and Sessions.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <utility>
@@ -12,7 +13,7 @@ namespace gyre {
 
 class Module {
  public:
-  using Entry = void (*)(App&);
+  using Entry = std::function<void(App&)>;
   /// A Session type and one of its methods, or no method.
   using Requirement = std::pair<std::string, std::string>;
 
@@ -20,10 +21,10 @@ class Module {
   Module(const std::string& copy, std::string name);
 
   /// A module that is linked into the program.
-  Module(Entry entry, std::string name) : name_(std::move(name)), entry_(entry) {}
+  Module(Entry entry, std::string name) : name_(std::move(name)), entry_(std::move(entry)) {}
 
   const std::string& name() const { return name_; }
-  Entry entry() const { return entry_; }
+  const Entry& entry() const { return entry_; }
 
   /// Closes the library. False if it stays mapped all the same.
   bool unload();
@@ -39,7 +40,7 @@ class Module {
   std::string name_;
   std::string copy_;
   std::unique_ptr<void, Unload> library_;
-  Entry entry_ = nullptr;
+  Entry entry_;
   std::vector<Requirement> calls_;
 };
 

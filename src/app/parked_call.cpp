@@ -13,12 +13,15 @@ class ParkedCalls::Parked final : public HeldCall, public Link<Parked> {
         once_(call.once),
         mode_(call.mode),
         slot_(call.slot),
+        cause_(call.cause),
         bytes_(bytes) {
     bytes_ += size();
   }
   ~Parked() override { bytes_ -= size(); }
 
-  void resubmit() { retry({type_, method_, key_, arguments_, chain_, once_, mode_, slot_}); }
+  void resubmit() {
+    retry({type_, method_, key_, arguments_, chain_, once_, mode_, slot_, cause_.view()});
+  }
 
  private:
   std::size_t size() const {
@@ -38,6 +41,7 @@ class ParkedCalls::Parked final : public HeldCall, public Link<Parked> {
   std::string once_;
   CallMode mode_;
   Slot slot_;
+  KeptCause cause_;
   std::size_t& bytes_;
 };
 

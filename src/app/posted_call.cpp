@@ -15,7 +15,8 @@ void log_failure(std::string_view type, std::string_view key, const Outcome& out
   if (outcome.code != Code::ok) {
     log::warning("a post failed", {{"session", describe_session(type, key)},
                                    {"code", name_of(outcome.code)},
-                                   {"error", outcome.payload.view()}});
+                                   {"error", outcome.payload.view()},
+                                   log::Field::lines("stack", outcome.stack)});
   }
 }
 
@@ -70,7 +71,8 @@ void PostedCalls::post(const PostedCall& posted) {
                   .key = posted.key,
                   .arguments = posted.arguments.view(),
                   .mode = posted.mode,
-                  .slot = slot_of(posted.key)};
+                  .slot = slot_of(posted.key),
+                  .cause = {detached_activity().trace}};
   Outcome outcome;
   if (HeldCall* held = runtime_.submit(call, outcome)) {
     auto* waiting = new Waiting(runtime_, call);

@@ -79,6 +79,11 @@ void Providers::make(const std::string& member, Wanted& wanted) {
   if (wanted.object != nullptr) {
     return;
   }
+  if (const auto found = replaced_.find(wanted.interface); found != replaced_.end()) {
+    document_.ignore("use." + member);
+    wanted.object = found->second;
+    return;
+  }
   const bool is_cycle = std::ranges::find(under_construction_, member) != under_construction_.end();
   under_construction_.push_back(member);
   if (is_cycle) {

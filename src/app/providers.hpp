@@ -19,6 +19,8 @@ class Providers {
   ~Providers();
 
   void add(std::string_view interface, std::string_view name, detail::Provider make);
+  /// For a test: whatever uses the interface gets this object, which outlives the version.
+  void replace(std::string_view interface, void* object) { replaced_.emplace(interface, object); }
   void* const* slot_for(std::string_view interface, std::string_view member);
   void read_settings(std::string_view table, const reflect::Type& type, void* settings);
 
@@ -40,6 +42,7 @@ class Providers {
   /// By interface, then by name.
   std::map<std::string, std::map<std::string, detail::Provider>, std::less<>> offered_;
   std::map<std::string, Wanted, std::less<>> wanted_;
+  std::map<std::string, void*, std::less<>> replaced_;
   bool is_making_ = false;
   std::vector<std::string> under_construction_;
   std::vector<Erased> objects_;

@@ -3,12 +3,14 @@
 #include <deque>
 
 #include "app/cache_table.hpp"
+#include "app/cmd_run.hpp"
 #include "app/feed.hpp"
+#include "app/version.hpp"
 
 namespace gyre {
 
 Runtime::Runtime(Loop& loop, Setup setup)
-    : setup_(std::move(setup)), sessions_(loop, [this] {
+    : setup_(std::move(setup)), sessions_(loop, setup_.worker_index, [this] {
         std::shared_ptr<SessionStore> store = setup_.make_store();
         resource("durable", [&] { return store; });
         return store;
@@ -21,6 +23,12 @@ Runtime::~Runtime() = default;
 void Runtime::adopt(const Version& version) {
   sessions_.adopt(version);
   feeds_->adopt(version);
+  // So that their series are there before their first runs.
+  for (const Cmd& cmd : version.cmds()) {
+    if (!cmd.protocol.starts_with("app.")) {
+      CmdMeter::of(cmd);
+    }
+  }
 }
 
 void Runtime::start() {
@@ -99,6 +107,12 @@ void Runtime::take(const Notice& notice) {
     case Notice::Kind::mark:
       break;
   }
+}
+
+CmdMeter& Runtime::meter_for(const Cmd& cmd) {
+  std::unique_ptr<CmdMeter>& meter = meters_[{cmd.protocol, cmd.route}];
+  meter = meter ? std::move(meter) : std::make_unique<CmdMeter>(loop(), cmd);
+  return *meter;
 }
 
 void Runtime::add_cache(CacheTable& cache) {

@@ -12,6 +12,8 @@ namespace gyre {
 
 class CacheTable;
 class Feeds;
+struct Cmd;
+struct CmdMeter;
 
 class Runtime {
  public:
@@ -70,6 +72,8 @@ class Runtime {
   std::shared_ptr<Resource> resource(const std::string& identity,
                                      const std::function<std::shared_ptr<Resource>()>& make);
 
+  CmdMeter& meter_for(const Cmd& cmd);
+
   /// How far a scheduled Cmd has come in this worker.
   struct Progress {
     std::int64_t last_tick = 0;
@@ -81,6 +85,7 @@ class Runtime {
   Step<> send_to_all(Notice notice);
 
   Setup setup_;
+  std::map<std::pair<std::string, std::string>, std::unique_ptr<CmdMeter>> meters_;
   std::map<std::string, std::weak_ptr<Resource>> resources_;
   std::map<std::string, Progress> schedules_;
   List<CacheTable> caches_;

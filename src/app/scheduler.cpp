@@ -6,7 +6,7 @@
 #include <gyre/core/combine.hpp>
 #include <gyre/observe/log.hpp>
 
-#include "app/binding.hpp"
+#include "app/cmd_run.hpp"
 #include "app/runtime.hpp"
 #include "app/version.hpp"
 #include "app/wall_clock.hpp"
@@ -54,10 +54,14 @@ void log_miss(const Plan& plan, const Error& error) {
 }
 
 Step<> run_cmd(const Plan& plan) {
+  CmdRun run(Context::current().inherited().activity);
+  run.begin(*plan.cmd);
   try {
     co_await timeout(*plan.schedule.time_limit, detail::call_service(&plan.cmd, {}));
   } catch (...) {
-    log_cmd_failure(*plan.cmd, to_error(std::current_exception()));
+    const Error error = to_error(std::current_exception());
+    run.count_failure(error);
+    run.log_failure(error);
   }
 }
 

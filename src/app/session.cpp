@@ -40,6 +40,7 @@ HeldCall* Session::submit(const Call& call, Outcome& outcome) {
     outcome = Outcome::failure(
         Code::internal, fmt::format("Session calls are nested {} deep", CallChain::max_length));
   } else if (waiting_count_ >= kind_.options().mailbox) {
+    kind_.refusals.add();
     outcome = Outcome::failure(
         Code::overloaded,
         fmt::format("the mailbox of {} is full, with {} calls; [session.{}] mailbox sets its size",
@@ -68,7 +69,8 @@ bool Session::try_to_run_now(const Call& call, Outcome& outcome) {
   outcome = is_open ? refusal(*method) : open();
   if (outcome.code == Code::ok) {
     state_.begin_work();
-    outcome = run_method(*method, state_.object(), call.arguments);
+    Activity activity;
+    outcome = MethodRun(*this, *method, call.cause, activity).run(state_.object(), call.arguments);
     note_method(*method);
   }
   return true;
@@ -202,7 +204,7 @@ bool Session::advance_call(SessionJob& job) {
     is_ending_ = is_new;
     finish_first(std::move(refused));
   } else if (is_new && definition->type.on_load) {
-    start(*new SessionJob(*this, {.method = "on_load", .chain = job.chain()}),
+    start(*new SessionJob(*this, {.method = "on_load", .chain = job.chain(), .cause = job.cause()}),
           definition->type.on_load);
   } else {
     --waiting_count_;

@@ -9,7 +9,9 @@
 
 #include "app/call_chain.hpp"
 #include "app/durable_session.hpp"
+#include "app/meters.hpp"
 #include "app/version.hpp"
+#include "observe/recorder.hpp"
 #include "reflect/state.hpp"
 
 namespace gyre {
@@ -19,6 +21,12 @@ namespace {
 using RecordSize = std::uint64_t;
 
 }  // namespace
+
+SessionHost::SessionHost(Loop& loop, unsigned worker_index, Keeper::StoreMaker make_store)
+    : loop_(loop),
+      worker_index_(worker_index),
+      recorder_(loop.service<trace::Recorder>()),
+      keeper_(*this, std::move(make_store)) {}
 
 SessionHost::~SessionHost() = default;
 
@@ -84,6 +92,8 @@ HeldCall* SessionHost::submit(const Call& call, Outcome& outcome) {
   if (state != State::open && (state == State::frozen || call.chain.empty())) [[unlikely]] {
     return parked_.park(call, outcome);
   }
+  hot_keys_.note(call);
+  // Before the search, since it may unload the very Session.
   if (!has_room_for_new()) [[unlikely]] {
     keeper_.make_room();
   }
@@ -161,6 +171,15 @@ std::string SessionHost::open_buckets() const {
     marks += bucket.state == State::open ? '1' : '0';
   }
   return marks;
+}
+
+void SessionHost::measure() const {
+  metrics::series(loop_, meters::session_bytes).set(static_cast<double>(memory_));
+  for (const auto& kind : kinds_) {
+    metrics::series(loop_, meters::sessions, {kind->name()}).set(static_cast<double>(kind->count));
+    metrics::series(loop_, meters::mailbox_calls, {kind->name()})
+        .set(static_cast<double>(kind->job_count));
+  }
 }
 
 std::size_t SessionHost::session_count() const {

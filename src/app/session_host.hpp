@@ -9,6 +9,7 @@
 
 #include <gyre/core/task.hpp>
 
+#include "app/hot_keys.hpp"
 #include "app/keeper.hpp"
 #include "app/parked_call.hpp"
 #include "app/session_kind.hpp"
@@ -19,12 +20,17 @@ class Loop;
 
 class SessionHost : private Task {
  public:
-  SessionHost(Loop& loop, Keeper::StoreMaker make_store)
-      : loop_(loop), keeper_(*this, std::move(make_store)) {}
+  SessionHost(Loop& loop, unsigned worker_index, Keeper::StoreMaker make_store);
   ~SessionHost() override;
 
   Loop& loop() const { return loop_; }
   Keeper& keeper() { return keeper_; }
+  unsigned worker_index() const { return worker_index_; }
+  trace::Recorder& recorder() const { return recorder_; }
+  HotKeys& hot_keys() { return hot_keys_; }
+
+  /// Brings its gauges up to date.
+  void measure() const;
 
   /// Makes this version's types the present ones. Each Session leaves its old code when it is next
   /// called, or else in a sweep that runs a little in each turn.
@@ -97,6 +103,9 @@ class SessionHost : private Task {
   void on_turn() override;
 
   Loop& loop_;
+  unsigned worker_index_;
+  trace::Recorder& recorder_;
+  HotKeys hot_keys_;
   std::size_t memory_limit_ = SIZE_MAX;
   std::size_t memory_ = 0;
   bool is_closing_ = false;

@@ -6,6 +6,7 @@
 #include "app/call_chain.hpp"
 #include "app/session.hpp"
 #include "app/session_host.hpp"
+#include "core/presence.hpp"
 
 namespace gyre {
 
@@ -18,19 +19,23 @@ SessionJob::SessionJob(Session& session, const Call& call)
       arguments_(call.arguments),
       chain_(call.chain),
       once_(call.once),
+      cause_(call.cause),
       charged_bytes_(sizeof(SessionJob) + arguments_.size() + chain_.size()) {
+  ++session.kind().job_count;
   session.kind().host().on_job_added(session.slot(), charged_bytes_);
 }
 
 SessionJob::~SessionJob() {
+  --session_.kind().job_count;
   session_.kind().host().on_job_removed(session_.slot(), charged_bytes_);
 }
 
 void SessionJob::begin(const SessionDefinition& definition, const SessionMethod& method,
                        void* object) {
   method_ = &method;
+  run_.emplace(session_, method, cause_.view(), inherited().activity);
   if (method_->run != nullptr) {
-    session_.on_job_finished(*this, run_method(*method_, object, arguments_));
+    conclude(run_->run(object, arguments_));
     return;
   }
   const SessionKind& kind = session_.kind();
@@ -47,14 +52,20 @@ void SessionJob::begin(const SessionDefinition& definition, const SessionMethod&
 void SessionJob::on_finished() {
   const std::exception_ptr error = step_.frame().error;
   step_ = {};
-  session_.on_job_finished(
-      *this, error ? Outcome::failure(to_error(error)) : Outcome{.payload = std::move(reply_)});
+  conclude(error ? run_->failure(error) : Outcome{.payload = std::move(reply_)});
+}
+
+void SessionJob::conclude(Outcome outcome) {
+  run_.reset();
+  inherited().activity.session = nullptr;
+  session_.on_job_finished(*this, std::move(outcome));
 }
 
 void SessionJob::answer(Outcome outcome) {
   if (has_caller()) {
     report(std::move(outcome));
   } else {
+    const Presence presence(inherited().activity);
     log_unattended_failure(session_, method_name_, outcome);
   }
 }
@@ -73,16 +84,6 @@ bool SessionJob::on_abandoned() {
   return true;
 }
 
-Outcome run_method(const SessionMethod& method, void* object, std::string_view arguments) {
-  Outcome outcome;
-  try {
-    method.run(object, arguments, outcome.payload);
-  } catch (...) {
-    outcome = Outcome::failure(to_error(std::current_exception()));
-  }
-  return outcome;
-}
-
 void log_unattended_failure(const Session& session, std::string_view method,
                             const Outcome& outcome) {
   if (outcome.code == Code::ok) {
@@ -92,7 +93,8 @@ void log_unattended_failure(const Session& session, std::string_view method,
              {{"session", describe_session(session.kind().name(), session.key())},
               {"method", method},
               {"code", name_of(outcome.code)},
-              {"error", outcome.payload.view()}});
+              {"error", outcome.payload.view()},
+              log::Field::lines("stack", outcome.stack)});
 }
 
 }  // namespace gyre

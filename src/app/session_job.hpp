@@ -7,6 +7,7 @@
 #include <gyre/core/context.hpp>
 
 #include "app/call.hpp"
+#include "app/method_run.hpp"
 #include "app/receipts.hpp"
 #include "app/version.hpp"
 
@@ -28,6 +29,7 @@ class SessionJob final : public HeldCall,
   std::string_view once() const { return once_; }
   std::int64_t digest() const { return Receipt::digest_of(method_name_, arguments_); }
 
+  Cause cause() const { return cause_.view(); }
   using Context::cancel;
 
   /// A timer's call is exempt from the bounds, since nobody could retry it.
@@ -48,6 +50,7 @@ class SessionJob final : public HeldCall,
  private:
   bool on_abandoned() override;
   void on_finished() override;
+  void conclude(Outcome outcome);
 
   Session& session_;
   const SessionMethod* method_ = nullptr;
@@ -57,13 +60,12 @@ class SessionJob final : public HeldCall,
   std::string arguments_;
   std::string chain_;
   std::string once_;
+  KeptCause cause_;
   std::size_t charged_bytes_;
   Buffer reply_;
+  std::optional<MethodRun> run_;
   Step<> step_;
 };
-
-/// Runs a method that does not wait. An exception is the outcome.
-Outcome run_method(const SessionMethod& method, void* object, std::string_view arguments);
 
 /// For an outcome of which no caller will hear. It logs only a failure.
 void log_unattended_failure(const Session& session, std::string_view method,

@@ -1,6 +1,8 @@
 #include "app/session_kind.hpp"
 
 #include "app/durable_session.hpp"
+#include "app/meters.hpp"
+#include "app/session_host.hpp"
 #include "app/version.hpp"
 
 namespace gyre {
@@ -12,6 +14,12 @@ std::size_t SessionKind::Hash::operator()(const Session* session) const {
 bool SessionKind::Equal::operator()(std::string_view key, const Session* session) const {
   return key == session->key();
 }
+
+SessionKind::SessionKind(SessionHost& host, std::string_view name)
+    : calls(metrics::series(host.loop(), meters::session_calls, {name})),
+      refusals(metrics::series(host.loop(), meters::mailbox_refusals, {name})),
+      host_(host),
+      name_(name) {}
 
 SessionKind::~SessionKind() {
   for (Bucket bucket = 0; bucket < bucket_count; ++bucket) {

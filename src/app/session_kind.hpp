@@ -8,6 +8,7 @@
 
 #include "app/call.hpp"
 #include "app/key_hash.hpp"
+#include "observe/registry.hpp"
 
 namespace gyre {
 
@@ -16,7 +17,7 @@ struct SessionDefinition;
 
 class SessionKind {
  public:
-  SessionKind(SessionHost& host, std::string_view name) : host_(host), name_(name) {}
+  SessionKind(SessionHost& host, std::string_view name);
   SessionKind(const SessionKind&) = delete;
   SessionKind& operator=(const SessionKind&) = delete;
   ~SessionKind();
@@ -45,6 +46,10 @@ class SessionKind {
 
   /// Of the Sessions that have state.
   std::size_t count = 0;
+  /// Of the calls that are waiting or running.
+  std::size_t job_count = 0;
+  metrics::Series calls;
+  metrics::Series refusals;
 
  private:
   struct Hash : KeyHash {

@@ -10,6 +10,7 @@
 #include "app/call_chain.hpp"
 #include "app/runtime.hpp"
 #include "app/version.hpp"
+#include "observe/outcall.hpp"
 #include "reflect/state.hpp"
 
 namespace gyre::detail {
@@ -95,16 +96,18 @@ Step<std::optional<Buffer>> perform_call(Runtime& runtime, detail::OutgoingCall&
     throw Error(Code::invalid_argument,
                 fmt::format("an idempotency key is longer than {} bytes", max_once_size));
   }
+  const Outcall outcall({"Session", call.type, call.method, call.key});
+  const Inheritance& own = Context::current().inherited();
   Outcome outcome;
-
   HeldCall* held = runtime.submit({.type = call.type,
                                    .method = call.method,
                                    .key = call.key,
                                    .arguments = call.arguments.view(),
-                                   .chain = Context::current().inherited().call_chain,
+                                   .chain = own.call_chain,
                                    .once = call.once,
                                    .mode = call.mode,
-                                   .slot = slot_of(call.key)},
+                                   .slot = slot_of(call.key),
+                                   .cause = {own.activity.trace, own.activity.cmd}},
                                   outcome);
   if (held != nullptr) {
     call.arguments.clear();

@@ -1,13 +1,13 @@
 #include "app/topic_sessions.hpp"
 
 #include <algorithm>
-#include <random>
 
 #include <gyre/reflect/json.hpp>
 
 #include "app/runtime.hpp"
 #include "app/session.hpp"
 #include "app/version.hpp"
+#include "core/random.hpp"
 #include "reflect/base64.hpp"
 
 namespace gyre {
@@ -45,7 +45,8 @@ OwnTopic OwnTopic::inject(const Injection& injection) {
 }
 
 void Channel::on_load() {
-  head.epoch = topic.definition->plan.options.durable ? 0 : std::random_device()() | 1U;
+  head.epoch =
+      topic.definition->plan.options.durable ? 0 : static_cast<std::uint32_t>(draw_random()) | 1U;
 }
 
 void Channel::announce(Bulletin bulletin, std::optional<WorkerId> only) const {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <gyre/core/loop.hpp>
 #include <gyre/observe/log.hpp>
 #include <gyre/reflect/footprint.hpp>
 
@@ -47,6 +48,7 @@ Version::Version(Runtime& runtime, reflect::Document& settings, std::vector<Modu
       runtime_(runtime),
       document_(settings),
       snapshots_(settings, std::move(snapshots)),
+      own_metrics_(runtime.loop().service<metrics::Registry>()),
       providers_(*this, settings),
       chains_(std::make_unique<Chains>()),
       background_(runtime.loop(), &*code_) {
@@ -129,7 +131,8 @@ void Version::check_requirements() {
     }
   }
   for (auto& [name, cmd] : services_) {
-    cmd = find_cmd(Cmd::as_service, name);
+    cmd = find_cmd(Cmd::as_stand_in, name);
+    cmd = cmd != nullptr ? cmd : find_cmd(Cmd::as_service, name);
     if (cmd == nullptr) {
       throw Error(Code::unimplemented,
                   fmt::format("no module serves {0}; add app.service<{0}>() to gyre_module", name));

@@ -14,6 +14,7 @@
 #include "app/background_work.hpp"
 #include "app/manifest.hpp"
 #include "app/module.hpp"
+#include "app/own_metrics.hpp"
 #include "app/providers.hpp"
 #include "app/resource.hpp"
 #include "app/snapshots.hpp"
@@ -112,6 +113,7 @@ class Version {
   Providers& providers() { return providers_; }
   Snapshots& snapshots() { return snapshots_; }
   Chains& chains() { return *chains_; }
+  OwnMetrics& own_metrics() { return own_metrics_; }
   std::map<std::string, TopicDefinition, std::less<>>& topics() { return topics_; }
   const std::map<std::string, TopicDefinition, std::less<>>& topics() const { return topics_; }
 
@@ -163,6 +165,7 @@ class Version {
   reflect::Document& document_;
   Pin code_{new detail::Counted};
   Snapshots snapshots_;
+  OwnMetrics own_metrics_;
   std::vector<Module::Requirement> requirements_;
   std::set<std::string> retired_sessions_;
   std::map<std::pair<std::string, const reflect::Type*>, Erased> settings_;

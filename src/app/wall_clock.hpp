@@ -13,7 +13,7 @@ using WallTime = std::int64_t;
 inline constexpr WallTime wall_never = INT64_MAX;
 
 inline WallTime wall_now() {
-  return std::chrono::floor<Duration>(std::chrono::system_clock::now().time_since_epoch()).count();
+  return std::chrono::floor<Duration>(WallClock::now().time_since_epoch()).count();
 }
 
 /// A span of a century or more gives `wall_never`.

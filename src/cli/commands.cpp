@@ -6,6 +6,7 @@
 
 #include <gyre/reflect/json.hpp>
 
+#include "cli/asking.hpp"
 #include "node/master.hpp"
 #include "node/worker.hpp"
 #include "sql/engine.hpp"
@@ -16,38 +17,12 @@ namespace {
 
 using Verb = node::Request::Verb;
 
-// As init scripts have it.
-constexpr int not_running = 3;
-
-struct Reached {
-  node::RunFolder folder;
-  node::Reply reply;
-};
-
-// Reads only state_dir, so that a mistake elsewhere in the file does not lock the operator out.
-std::optional<Reached> ask(const Options& options, const node::Request& request) {
-  node::Whereabouts whereabouts{};
-  reflect::Document::peek(options.file, options.source().overrides,
-                          reflect::type_of<node::Whereabouts>(), &whereabouts);
-  if (auto folder = node::RunFolder::find(whereabouts.state_dir.text)) {
-    if (auto reply = node::ask_master(*folder, request)) {
-      return Reached{std::move(*folder), std::move(*reply)};
-    }
-  }
-  fmt::print(stderr, "gyre: no service is running with the state_dir {}\n",
-             whereabouts.state_dir.text);
-  return std::nullopt;
-}
-
 int ask_for_change(const Options& options, node::Request request) {
   request.source = options.source();
   request.source->file = std::filesystem::absolute(options.file);
   const std::optional<Reached> reached = ask(options, request);
   if (!reached) {
     return not_running;
-  }
-  if (reached->reply.failure) {
-    throw Error(Code::internal, *reached->reply.failure);
   }
   for (const std::string& line : reached->reply.lines) {
     fmt::print("{}{}\n", &line == &reached->reply.lines.front() ? "" : "  ", line);
@@ -57,11 +32,6 @@ int ask_for_change(const Options& options, node::Request request) {
 
 void print_listener(std::string_view address, std::string_view protocol, bool has_tls) {
   fmt::print("  Listener  {} for {}{}\n", address, protocol, has_tls ? " over TLS" : "");
-}
-
-template <class Enum>
-std::string word_for(Enum value) {
-  return from_json<std::string>(to_json(value));
 }
 
 std::vector<Module> load_in_place(const node::NodeSettings& settings) {
@@ -113,6 +83,9 @@ int check(const Options& options) {
              loop.backend_name());
   for (const node::Listener& listener : listeners) {
     print_listener(listener.listen->to_string(), *listener.protocol, listener.tls.has_value());
+  }
+  if (settings.admin.listen) {
+    print_listener(settings.admin.listen->to_string(), "admin", false);
   }
   const Manifest manifest = worker.version().manifest();
   for (const std::string& route : manifest.routes) {
@@ -184,6 +157,15 @@ int stop(const Options& options) {
     reached->folder.wait_until_unclaimed();
     fmt::print("stopped\n");
   }
+  return EXIT_SUCCESS;
+}
+
+int set_log_level(const Options& options) {
+  const auto level = from_json<log::Level>(to_json(options.level));
+  if (!ask(options, {.verb = Verb::log, .level = level})) {
+    return not_running;
+  }
+  fmt::print("the log level is {}, until the next swap\n", word_for(level));
   return EXIT_SUCCESS;
 }
 

@@ -15,6 +15,7 @@ struct Options {
   std::vector<std::string> overrides;
   bool wants_json = false;
   unsigned workers = 0;
+  std::string level;
   /// For `new`.
   std::string project;
   /// For `dev`.
@@ -30,6 +31,9 @@ int check(const Options& options);
 int migrate(const Options& options);
 int status(const Options& options);
 int stop(const Options& options);
+int inspect(const Options& options);
+int top(const Options& options);
+int set_log_level(const Options& options);
 int reload(const Options& options);
 int rollback(const Options& options);
 int scale(const Options& options);
@@ -39,6 +43,9 @@ int develop(const Options& options);
 
 /// What a master runs in its own place during an upgrade.
 int resume(int state_file);
+
+/// What a master runs to find the lines of a stack.
+int symbolise();
 
 /// The path of this `gyre`.
 std::string own_path();

@@ -64,7 +64,8 @@ int create(const Options& options) {
       "  cd {0}\n"
       "  gyre dev                        # builds, serves, and swaps in each edit\n"
       "  curl localhost:8080/hello/you\n"
-      "  ctest --test-dir build\n",
+      "  ctest --test-dir build\n\n"
+      "While it runs, its console is at http://localhost:8081.\n",
       options.project);
   return EXIT_SUCCESS;
 }

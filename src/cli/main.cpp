@@ -6,6 +6,7 @@
 #include <gyre/core/error.hpp>
 #include <gyre/observe/log.hpp>
 
+#include "admin/admin_process.hpp"
 #include "cli/commands.hpp"
 #include "node/worker_process.hpp"
 
@@ -14,6 +15,12 @@ namespace {
 int dispatch(int argc, char** argv) {
   if (argc > 1 && std::string_view(argv[1]) == "worker") {
     return gyre::node::run_worker_process();
+  }
+  if (argc == 2 && std::string_view(argv[1]) == "admin") {
+    return gyre::admin::run_admin_process();
+  }
+  if (argc == 2 && std::string_view(argv[1]) == "symbolise") {
+    return gyre::cli::symbolise();
   }
   if (argc == 3 && std::string_view(argv[1]) == "resume") {
     return gyre::cli::resume(std::stoi(argv[2]));
@@ -30,6 +37,10 @@ int dispatch(int argc, char** argv) {
     CLI::App* command = app.add_subcommand(name, summary);
     if (function == gyre::cli::scale) {
       command->add_option("workers", options.workers, "How many")->required();
+    } else if (function == gyre::cli::set_log_level) {
+      command->add_option("level", options.level, "The least that is logged")
+          ->required()
+          ->transform(CLI::IsMember({"debug", "info", "warning", "error"}, CLI::ignore_case));
     }
     command->add_option("file", options.file, "The settings file")->capture_default_str();
     // Not a vector option, from whose values CLI11 would take the brackets of a TOML array.
@@ -45,6 +56,11 @@ int dispatch(int argc, char** argv) {
   add("migrate", "Applies each database's numbered SQL files", gyre::cli::migrate);
   add("status", "Shows the running service and its workers", gyre::cli::status)
       ->add_flag("--json", options.wants_json, "Prints JSON");
+  add("top", "Shows rates, latencies, workers and errors, live on a terminal", gyre::cli::top)
+      ->add_flag("--json", options.wants_json, "Prints JSON, once");
+  add("inspect", "Lists what each waiting Step waits for, and for how long", gyre::cli::inspect)
+      ->add_flag("--json", options.wants_json, "Prints JSON");
+  add("log", "Changes the running service's log level", gyre::cli::set_log_level);
   add("stop", "Drains the running service, and waits until it has ended", gyre::cli::stop);
   add("reload", "Swaps in the modules and settings as they are now", gyre::cli::reload);
   add("rollback", "Returns to the version before the last swap", gyre::cli::rollback);

@@ -24,6 +24,7 @@ class Backend {
 
   /// Starts what was asked for, and sleeps until something completes.
   virtual void wait(Duration at_most) = 0;
+  virtual bool has_completions() const = 0;
   /// Calls the handles, while the loop's budget lasts.
   virtual void complete() = 0;
 

@@ -1,15 +1,22 @@
+#include <memory>
+
 #include <gyre/core/context.hpp>
 #include <gyre/core/loop.hpp>
+
+#include "core/presence.hpp"
+#include "core/trail.hpp"
 
 namespace gyre {
 namespace {
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local Context* running = nullptr;
+[[gnu::tls_model("initial-exec")]] constinit thread_local Context* present = nullptr;
+// Of the context that is being told of its end.
+constinit thread_local const Trail* ended_trail = nullptr;
 
 }  // namespace
 
 std::coroutine_handle<> Frame::enter(Frame& caller) noexcept {
-  Context& context = *running;
+  Context& context = *present;
   parent = &caller;
   Frame* next = this;
   if (context.is_cancelled() && !starts_when_cancelled) [[unlikely]] {
@@ -23,21 +30,61 @@ std::coroutine_handle<> Frame::enter(Frame& caller) noexcept {
   return next->coroutine;
 }
 
+void Frame::unhandled_exception(std::source_location step) noexcept {
+  error = std::current_exception();
+  if (present->trail_ == nullptr || present->trail_->exception != error) {
+    present->trail_of(error).thrown_in = step;
+  }
+}
+
+void Frame::rethrow() const {
+  if (parent != nullptr) {
+    present->trail_of(error).pass(parent->waits_at);
+  }
+  std::rethrow_exception(error);
+}
+
+const Trail* find_trail(const std::exception_ptr& exception) {
+  const Trail* own = present != nullptr ? present->trail_ : nullptr;
+  for (const Trail* trail : {ended_trail, own}) {
+    if (trail != nullptr && trail->exception == exception) {
+      return trail;
+    }
+  }
+  return nullptr;
+}
+
 Pin pin_running_code() {
-  return Pin(running != nullptr ? running->inherited().code : nullptr);
+  return Pin(present != nullptr ? present->inherited().code : nullptr);
 }
 
 Context::~Context() {
   if (wait_ != nullptr) {
     wait_->detach();
   }
+  delete trail_;
+}
+
+Trail& Context::trail_of(const std::exception_ptr& exception) {
+  if (trail_ == nullptr || trail_->exception != exception) {
+    delete std::exchange(trail_, new Trail{exception});
+  }
+  return *trail_;
+}
+
+bool Context::is_joining() const {
+  return wait_ != nullptr && wait_->kind_ == Wait::until_woken;
+}
+
+Context* Context::running() {
+  return present;
 }
 
 Context& Context::current() {
-  if (running == nullptr) {
+  if (present == nullptr) {
     throw Error(Code::internal, "this needs a running Step: call it from one");
   }
-  return *running;
+  return *present;
 }
 
 void Context::set_deadline(TimePoint deadline) {
@@ -86,7 +133,7 @@ void Context::start_now(Frame& root) {
 
 void Context::reset() {
   cancellation_ = Code::ok;
-  inherited_ = {};
+  inherited_.deadline = never;
 }
 
 void Context::resume_next_turn(Frame& frame) {
@@ -98,25 +145,40 @@ void Context::on_turn() {
   if (innermost_ == nullptr && is_cancelled() && !root_->starts_when_cancelled) {
     root_->error = std::make_exception_ptr(cancellation_error());
   } else {
-    Context* outer = std::exchange(running, this);
+    const Presence presence(inherited_.activity);
+    Context* outer = std::exchange(present, this);
     (innermost_ != nullptr ? innermost_ : root_)->coroutine.resume();
-    running = outer;
+    present = outer;
     if (!root_->coroutine.done()) {
       return;
     }
   }
   innermost_ = nullptr;
   cancel_timer();
+  if (trail_ == nullptr) [[likely]] {
+    on_finished();
+  } else {
+    finish_with_trail();
+  }
+}
+
+// The trail goes with the work, since its exception may hold a module's code.
+void Context::finish_with_trail() {
+  const std::unique_ptr<const Trail> trail(std::exchange(trail_, nullptr));
+  const auto restore = [outer = ended_trail](const Trail*) { ended_trail = outer; };
+  const std::unique_ptr<const Trail, decltype(restore)> shown(ended_trail = trail.get(), restore);
   on_finished();
 }
 
 bool Wait::suspend(Frame& waiter) noexcept {
-  if (kind_ == cancellable && running->is_cancelled()) {
+  if (kind_ == cancellable && present->is_cancelled()) {
     return false;
   }
-  context_ = running;
+  context_ = present;
   context_->wait_ = this;
   context_->innermost_ = &waiter;
+  context_->sleeper_.since = context_->loop_.now();
+  context_->loop_.sleepers().push_back(context_->sleeper_);
   return true;
 }
 
@@ -130,12 +192,13 @@ void Wait::wake() {
 void Wait::await_resume() {
   detach();
   if (!is_woken_) {
-    throw running->cancellation_error();
+    throw present->cancellation_error();
   }
 }
 
 void Wait::detach() noexcept {
   if (context_ != nullptr) {
+    context_->sleeper_.unlink();
     std::exchange(context_, nullptr)->wait_ = nullptr;
   }
 }
@@ -143,19 +206,19 @@ void Wait::detach() noexcept {
 Step<> yield() {
   struct NextTurn : std::suspend_always {
     void await_suspend(std::coroutine_handle<Step<>::promise_type> self) const noexcept {
-      running->resume_next_turn(self.promise());
+      present->resume_next_turn(self.promise());
     }
   };
   co_await NextTurn{};
-  if (running->is_cancelled()) {
-    throw running->cancellation_error();
+  if (present->is_cancelled()) {
+    throw present->cancellation_error();
   }
 }
 
 Step<> sleep(Duration span) {
   Wait wait;
   MemberTimer<Wait, &Wait::wake> timer(wait);
-  Loop& loop = running->loop();
+  Loop& loop = present->loop();
   loop.set_timer(timer, later(loop.read_clock(), span));
   co_await wait;
 }

@@ -38,6 +38,8 @@ class EpollBackend final : public Backend {
     }
   }
 
+  bool has_completions() const override { return !queue_.empty(); }
+
   void complete() override {
     const std::size_t count = queue_.size();
     std::size_t served = 0;

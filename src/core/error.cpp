@@ -5,6 +5,8 @@
 
 #include <gyre/core/error.hpp>
 
+#include "core/trail.hpp"
+
 namespace gyre {
 namespace {
 
@@ -55,6 +57,18 @@ Meaning meaning_of(Code code) {
   return {"internal", 500, 13};
 }
 
+Error copy_of(const std::exception_ptr& exception) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::exception& error) {
+    return {Code::internal, error.what()};
+  } catch (...) {
+    return {Code::internal, "an exception that is not a std::exception"};
+  }
+}
+
 }  // namespace
 
 std::string_view name_of(Code code) {
@@ -70,10 +84,14 @@ int grpc_status(Code code) {
 }
 
 // An Error is a failure whatever its maker says, so `ok` is not a code that it can have.
-Error::Error(Code code, std::string message, std::string field)
+Error::Error(Code code, std::string message, std::string field, std::source_location place)
     : code_(code == Code::ok ? Code::internal : code),
       message_(std::move(message)),
-      field_(std::move(field)) {}
+      field_(std::move(field)) {
+  if (!is_client_fault(code_) && !is_framework_file(place.file_name())) {
+    extend_stack(describe(place));
+  }
+}
 
 Error::Error(std::vector<FieldFault> faults)
     : code_(Code::unprocessable), faults_(std::move(faults)) {
@@ -93,16 +111,17 @@ const char* Error::what() const noexcept {
   return message_.c_str();
 }
 
+void Error::extend_stack(std::string_view lines) {
+  stack_.append(lines).append(lines.empty() || lines.ends_with('\n') ? "" : "\n");
+}
+
 Error to_error(const std::exception_ptr& exception) {
-  try {
-    std::rethrow_exception(exception);
-  } catch (const Error& error) {
-    return error;
-  } catch (const std::exception& error) {
-    return {Code::internal, error.what()};
-  } catch (...) {
-    return {Code::internal, "an exception that is not a std::exception"};
+  Error error = copy_of(exception);
+  if (const Trail* trail = find_trail(exception);
+      trail != nullptr && !is_client_fault(error.code())) {
+    trail->add_to(error);
   }
+  return error;
 }
 
 Error system_failure(std::string_view action, int error_number) {

@@ -56,10 +56,26 @@ void Loop::run() {
 // last, so that whatever the turn wrote to a socket leaves in one send.
 void Loop::turn(TimePoint latest) {
   wait(latest);
+  if (watcher_ != nullptr) {
+    watcher_->on_turn_began(now_);
+  }
   complete_io();
   fire_timers();
   run_ready();
   flush();
+  if (watcher_ != nullptr) {
+    watcher_->on_turn_ended(read_clock());
+  }
+}
+
+TimePoint Loop::next_work() {
+  if (ready_.empty() && next_turn_.empty() && flush_.empty()) {
+    backend_->wait(Duration::zero());
+    if (!backend_->has_completions()) {
+      return timers_->next_wake();
+    }
+  }
+  return now_;
 }
 
 void Loop::wait(TimePoint latest) {

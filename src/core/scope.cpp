@@ -3,6 +3,8 @@
 
 #include <gyre/core/scope.hpp>
 
+#include "core/trail.hpp"
+
 namespace gyre {
 namespace {
 
@@ -20,6 +22,8 @@ class Scope::Child final : public Context, public Link<Child>, public pool::Allo
 
   /// If it starts at once, it may have ended and gone when this returns.
   void begin(bool is_at_once) { is_at_once ? start_now(frame_) : start(frame_); }
+
+  Context* parent() const override { return scope_.is_linked() ? scope_.parent_ : nullptr; }
 
  private:
   void on_finished() override { scope_.on_child_finished(*this, frame_); }
@@ -46,7 +50,7 @@ void Scope::destroy_all() {
 
 void Scope::adopt(Step<> step, TimePoint deadline) {
   if (first_error_) {
-    std::rethrow_exception(first_error_);
+    rethrow_first_error();
   }
   Frame& frame = step.frame();
   launch(frame, std::move(step), deadline);
@@ -102,6 +106,9 @@ void Scope::on_child_finished(Child& child, Frame& frame) {
     }
   } else if (!first_error_ && !(was_cancelled_by_owner_ && comes_of_cancelling(frame.error))) {
     first_error_ = frame.error;
+    if (const Trail* trail = find_trail(first_error_)) {
+      first_trail_ = Erased(new Trail(*trail));
+    }
     if (!wants_first_success_) {
       cancel(Code::cancelled);
     }
@@ -110,6 +117,13 @@ void Scope::on_child_finished(Child& child, Frame& frame) {
   if (--size_ == 0 && joiner_ != nullptr) {
     joiner_->wake();
   }
+}
+
+void Scope::rethrow_first_error() const {
+  if (Context* context = Context::running(); context != nullptr && first_trail_) {
+    context->trail_of(first_error_) = *static_cast<const Trail*>(first_trail_.get());
+  }
+  std::rethrow_exception(first_error_);
 }
 
 Step<> Scope::join() {
@@ -131,7 +145,7 @@ Step<> Scope::wait_for_children() {
     co_await all_ended;
   }
   if (first_error_ && first_success_ == nullptr) {
-    std::rethrow_exception(first_error_);
+    rethrow_first_error();
   }
 }
 

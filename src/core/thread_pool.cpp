@@ -11,7 +11,9 @@
 
 #include <gyre/core/loop.hpp>
 
+#include "core/presence.hpp"
 #include "core/signal_block.hpp"
+#include "core/simulation.hpp"
 
 namespace gyre {
 namespace {
@@ -54,6 +56,15 @@ void ThreadPool::submit(Job& job, detail::JobCaller& caller) {
     queued_.push_back(job);
   }
   has_news_.notify_one();
+  if (Simulation::present() != nullptr) [[unlikely]] {
+    loop_.post_next_turn(simulated_thread_);
+  }
+}
+
+void ThreadPool::run_queued() {
+  for (std::unique_lock lock(mutex_); !queued_.empty(); lock.lock()) {
+    run_first(lock);
+  }
 }
 
 void ThreadPool::make_room() {
@@ -67,7 +78,7 @@ void ThreadPool::make_room() {
         fmt::format("{} jobs already wait for a thread; raise offload_queue or {}", queue_limit_,
                     work_ == Work::cpu ? "offload_threads" : "blocking_threads"));
   }
-  if (threads_.size() < std::min(size_, thread_limit_)) {
+  if (threads_.size() < std::min(size_, thread_limit_) && Simulation::present() == nullptr) {
     start_thread();
   }
 }
@@ -76,6 +87,10 @@ void ThreadPool::start_thread() {
   // A thread inherits its maker's mask, so there is no moment at which it could take a signal.
   sigset_t all;
   sigfillset(&all);
+  // A fault that is blocked would end the process with no report.
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP}) {
+    sigdelset(&all, fault);
+  }
   const SignalBlock block(all);
   try {
     threads_.emplace_back([this] { serve(); });
@@ -97,27 +112,33 @@ void ThreadPool::serve() {
     if (is_stopping_) {
       return;
     }
-    Job& job = queued_.front();
-    running_.push_back(job);
-    job.has_started_ = true;
-    lock.unlock();
+    run_first(lock);
+  }
+}
 
-    running_job = &job;
-    try {
-      job.run();
-    } catch (...) {
-      job.error_ = std::current_exception();
-    }
-    running_job = nullptr;
+// It lets go of the lock.
+void ThreadPool::run_first(std::unique_lock<std::mutex>& lock) {
+  Job& job = queued_.front();
+  running_.push_back(job);
+  job.has_started_ = true;
+  lock.unlock();
 
-    lock.lock();
-    const bool begins_batch = finished_.empty();
-    finished_.push_back(job);
-    // Waking the loop may cost this thread its core, so it must not hold the lock then.
-    lock.unlock();
-    if (begins_batch) {
-      handle_.post_completion([this] { settle_finished(); });
-    }
+  running_job = &job;
+  try {
+    const Presence presence(job.activity_);
+    job.run();
+  } catch (...) {
+    job.error_ = std::current_exception();
+  }
+  running_job = nullptr;
+
+  lock.lock();
+  const bool begins_batch = finished_.empty();
+  finished_.push_back(job);
+  // Waking the loop may cost this thread its core, so it must not hold the lock then.
+  lock.unlock();
+  if (begins_batch) {
+    handle_.post_completion([this] { settle_finished(); });
   }
 }
 

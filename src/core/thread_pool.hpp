@@ -39,6 +39,8 @@ class ThreadPool {
   void make_room();
   void start_thread();
   void serve();
+  void run_first(std::unique_lock<std::mutex>& lock);
+  void run_queued();
   void settle_finished();
   void settle(Job& job);
   void destroy(Job& job);
@@ -50,6 +52,7 @@ class ThreadPool {
   std::size_t size_ = 0;
   LoopHandle handle_;
   std::vector<std::thread> threads_;
+  MemberTask<ThreadPool, &ThreadPool::run_queued> simulated_thread_{*this};
 
   // Guards what follows, and each job's `has_started_`.
   std::mutex mutex_;

@@ -38,6 +38,8 @@ class UringBackend final : public Backend {
     ring_.enter(1, has_work ? Duration::zero() : at_most);
   }
 
+  bool has_completions() const override { return ring_.completion_count() > 0; }
+
   void complete() override {
     for (unsigned left = ring_.completion_count(); left > 0; --left) {
       dispatch(ring_.take_completion());

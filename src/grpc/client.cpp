@@ -2,6 +2,7 @@
 
 #include "app/version.hpp"
 #include "grpc/open_call.hpp"
+#include "observe/outcall.hpp"
 
 namespace gyre::grpc {
 
@@ -74,6 +75,7 @@ Step<> Channel::ask(ClientEngine& engine, const MethodInfo& method, std::string_
 
 Step<AnyStream> Channel::open(ClientEngine& engine, MethodInfo method, Buffer request,
                               CallOptions options) {
+  const Outcall outcall({"gRPC", method.path});
   auto call = std::make_unique<OpenCall>(engine, method, options);
   co_await call->begin(std::move(request));
   co_return AnyStream(std::move(call));

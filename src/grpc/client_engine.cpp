@@ -5,6 +5,7 @@
 #include "grpc/fields.hpp"
 #include "http/fields.hpp"
 #include "http/request_encoder.hpp"
+#include "observe/outcall.hpp"
 
 namespace gyre::grpc {
 namespace {
@@ -101,6 +102,7 @@ Errand ClientEngine::prepare(const MethodInfo& method, const CallOptions& option
   for (const auto& [name, value] : options.metadata) {
     errand.metadata.push_back(encode_metadatum(name, value));
   }
+  http::add_trace_headers(errand.metadata);
   return errand;
 }
 
@@ -215,6 +217,7 @@ Step<> ClientEngine::ask(const MethodInfo& method, std::string_view request,
   if (options.received != nullptr) {
     *options.received = {};
   }
+  const Outcall outcall({"gRPC", method.path});
   Step<> asking = ask_in_time(method, request, options, reply);
   try {
     co_await (later(context.loop().now(), limit) < context.deadline()

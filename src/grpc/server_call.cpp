@@ -56,6 +56,7 @@ std::span<const Cmd* const> ServerCall::choose_route() {
   } else if (server_.should_shed()) {
     answer_unrun();
   } else {
+    begin_run();
     read_head();
   }
   return has_answered() ? std::span<const Cmd* const>() : route_->cmd.guards;
@@ -179,6 +180,7 @@ void ServerCall::reply_done() {
 
 void ServerCall::finish(const Status& status) {
   write_status(status, trailers_);
+  run_.span().set("rpc.grpc.status_code", std::to_underlying(status.code));
   if (extras_) {
     extras_->grpc_status = std::to_underlying(status.code);
   }
@@ -189,10 +191,11 @@ void ServerCall::finish(const Status& status) {
   }
 }
 
-Status ServerCall::status_of(const std::exception_ptr& exception) const {
+Status ServerCall::status_of(const std::exception_ptr& exception) {
   try {
     std::rethrow_exception(exception);
   } catch (const Failure& failure) {
+    run_.count_failure(name_of(failure.status().code), false);
     return failure.status();
   } catch (...) {
     const Error error = to_error(std::current_exception());

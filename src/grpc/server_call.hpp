@@ -37,7 +37,7 @@ class ServerCall final : public http::StreamExchange {
   void write_whole(const http::ReplyHead& head, std::string_view body) override;
 
   void read_head();
-  Status status_of(const std::exception_ptr& exception) const;
+  Status status_of(const std::exception_ptr& exception);
   void send_head(std::string_view trailer_lines = {});
   void finish(const Status& status);
 

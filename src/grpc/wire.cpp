@@ -1,5 +1,7 @@
 #include "grpc/wire.hpp"
 
+#include <bit>
+
 namespace gyre::grpc::wire {
 namespace {
 
@@ -73,6 +75,11 @@ Field last(const std::vector<Field>& fields, std::uint64_t number) {
 
 std::string integer(std::uint64_t number, std::uint64_t value) {
   return varint_of((number << 3) | varint) + varint_of(value);
+}
+
+std::string fixed(std::uint64_t number, std::uint64_t value) {
+  static_assert(std::endian::native == std::endian::little);
+  return varint_of((number << 3) | fixed64).append(reinterpret_cast<char*>(&value), sizeof value);
 }
 
 std::string bytes(std::uint64_t number, std::string_view value) {

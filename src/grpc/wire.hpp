@@ -1,4 +1,5 @@
-// Protobuf's wire format, as far as Gyre's own few messages need it: statuses, health, reflection.
+// Protobuf's wire format, as far as Gyre's own few messages need it: statuses, health, reflection
+// and spans.
 #pragma once
 
 #include <cstdint>
@@ -25,6 +26,7 @@ std::optional<std::vector<Field>> read(std::string_view message);
 Field last(const std::vector<Field>& fields, std::uint64_t number);
 
 std::string integer(std::uint64_t number, std::uint64_t value);
+std::string fixed(std::uint64_t number, std::uint64_t value);
 std::string bytes(std::uint64_t number, std::string_view value);
 
 /// For messages that are kept as their bytes.

@@ -2,12 +2,14 @@
 
 #include <gyre/observe/log.hpp>
 
+#include "core/presence.hpp"
 #include "http/http_exchange.hpp"
 
 namespace gyre::http {
 
 // The query is left out, since it may hold a secret.
-AccessRecord::AccessRecord(const HttpExchange& exchange, const Head* head) {
+AccessRecord::AccessRecord(const HttpExchange& exchange, const Head* head)
+    : activity_(&exchange.activity()) {
   constexpr std::size_t longest_agent = 256;
   if (head != nullptr) {
     method_ = head->method;
@@ -25,6 +27,7 @@ void AccessRecord::write(int status, std::optional<int> grpc_status, std::uint64
                          std::string_view request_id) const {
   constexpr int client_has_left = 499;
   const auto taken = std::chrono::floor<std::chrono::microseconds>(Clock::now() - start_);
+  const Presence presence(*activity_);
   const auto write_with = [&](auto... more) {
     log::info("request", {{"client", client_},
                           {"method", method_},

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include <gyre/core/activity.hpp>
 #include <gyre/core/time.hpp>
 
 #include "http/head.hpp"
@@ -24,6 +25,7 @@ class AccessRecord {
 
  private:
   TimePoint start_ = Clock::now();
+  Activity* activity_;
   std::string client_;
   std::string method_;
   std::string path_;

@@ -4,6 +4,7 @@
 
 #include "http/socket_transfer.hpp"
 #include "http/stream_transfer.hpp"
+#include "observe/outcall.hpp"
 #include "reflect/base64.hpp"
 
 namespace gyre::http {
@@ -257,6 +258,10 @@ void ClientEngine::redirect(Errand& errand, Fetched& fetched, unsigned count) co
 }
 
 Step<ClientEngine::Fetched> ClientEngine::follow(Errand& errand) {
+  // Not the target, which may hold a secret. A redirect changes the errand's own texts.
+  const std::string callee = errand.request.method + " " + errand.location.origin;
+  Outcall outcall({"HTTP", callee});
+  add_trace_headers(errand.request.headers);
   for (unsigned count = 0;; ++count) {
     Fetched fetched = co_await (balancer_ && errand.is_trusted ? balance(errand)
                                                                : fetch(origin_of(errand), errand));
@@ -264,6 +269,10 @@ Step<ClientEngine::Fetched> ClientEngine::follow(Errand& errand) {
       std::rethrow_exception(fetched.error);
     }
     if (!is_followed(errand.request, fetched.reply)) {
+      outcall.set("http.response.status_code", fetched.reply.status);
+      if (fetched.reply.status >= 400) {
+        outcall.fail("");
+      }
       co_return fetched;
     }
     redirect(errand, fetched, count);

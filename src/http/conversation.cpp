@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "core/presence.hpp"
 #include "http/server.hpp"
 
 namespace gyre::http {
@@ -31,6 +32,9 @@ std::size_t Conversation::on_input(net::Connection& connection, std::span<char> 
         }
       });
   is_nested_ = false;
+  if (phase_ == Phase::between_requests) {
+    run_.end();
+  }
   if (is_moving_) [[unlikely]] {
     delete this;
     return 0;
@@ -106,14 +110,17 @@ void Conversation::take_head(const Head& head) {
   phase_ = Phase::reading_body;
 
   if (head.method == "OPTIONS" && take_preflight_route()) [[unlikely]] {
+    begin_run();
     guard({&route_->preflight_guard, 1});
   } else if (route_ == nullptr || server_.should_shed()) [[unlikely]] {
     manner_.closes |= !is_body_worth_skipping();
     answer_unrun();
     finish_request();
   } else if (route_->cmd.guards.empty()) [[likely]] {
+    begin_run();
     admit();
   } else {
+    begin_run();
     guard(route_->cmd.guards);
   }
 }
@@ -243,6 +250,7 @@ void Conversation::run_cmd() {
   phase_ = Phase::running;
   if (cmd.run != nullptr) {
     try {
+      const Presence presence(activity());
       cmd.run(cmd.callable, *this);
     } catch (...) {
       fail_cmd(std::current_exception());
@@ -311,6 +319,7 @@ void Conversation::finish_request() {
     manner_.closes = manner_.closes || !is_body_worth_skipping();
     extras_.reset();
   }
+  has_more_input_&& head_ != &kept_head_ ? run_.end_before_next() : run_.end();
   kept_head_bytes_.clear();
   kept_body_.clear();
   engagement_.unlink();
@@ -419,6 +428,7 @@ void Conversation::write_whole(const ReplyHead& head, std::string_view body) {
     manner_.closes = manner_.closes || !is_body_worth_skipping();
   }
   if (connection_ != nullptr) {
+    note_status(head.status);
     server_.encoder().write_whole(connection_->output(), head, body, manner());
   }
 }
@@ -436,6 +446,7 @@ bool Conversation::write_stream_head(const ReplyHead& head, std::optional<std::u
   if (connection_ == nullptr) {
     return false;
   }
+  note_status(head.status);
   const ResponseEncoder& encoder = server_.encoder();
   framing_ = size ? encoder.write_sized_head(connection_->output(), head, *size, manner())
                   : encoder.write_stream_head(connection_->output(), head, manner());
@@ -458,6 +469,7 @@ void Conversation::write_stream_end() {
 void Conversation::hand_over(const ReplyHead& head, std::unique_ptr<Heir> heir) {
   manner_.closes = true;
   if (connection_ != nullptr) {
+    note_status(head.status);
     extras().packer.reset();
     server_.encoder().write_open_head(connection_->output(), extras_->begin_reply(head, 0));
     heir_ = manner_.is_head ? nullptr : std::move(heir);

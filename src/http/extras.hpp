@@ -35,6 +35,7 @@ struct Extras : pool::Allocated {
   /// What the guards have yielded, by the address of its type's name.
   std::vector<std::pair<const std::string_view*, Erased>> guarded;
   std::string request_id;
+  std::string trace_state;
   /// Whether the route's Cors names the request's origin.
   bool is_origin_allowed = false;
   int status = 0;

@@ -22,6 +22,7 @@ struct Head {
   bool keeps_alive = true;
   bool expects_continue = false;
   bool has_content_encoding = false;
+  bool has_traceparent = false;
 
   bool has_body() const { return is_chunked || content_length > 0; }
 

@@ -20,6 +20,7 @@ class HeadRules {
     head.is_http_1_0 = false;
     head.expects_continue = false;
     head.has_content_encoding = false;
+    head.has_traceparent = false;
     refusal.status = 0;
   }
 
@@ -74,6 +75,8 @@ class HeadRules {
       head_.has_content_encoding = true;
     } else if (is_named(name, "transfer-encoding")) {
       read_transfer_encoding(value);
+    } else if (!IsReply && is_named(name, "traceparent")) {
+      head_.has_traceparent = true;
     } else if (!IsReply && is_named(name, "expect")) {
       read_expect(trim(value));
     }

@@ -42,6 +42,7 @@ void Http2Stream::take_field(std::string_view name, std::string_view value,
       content_type_ = {static_cast<std::uint32_t>(head_.size()) - size - 2, size};
     }
     has_content_encoding_ |= name == "content-encoding";
+    has_traceparent_ |= name == "traceparent";
     expects_continue_ |= name == "expect" && equals_ignoring_case(value, "100-continue");
   }
 }
@@ -91,7 +92,8 @@ Head Http2Stream::request_head() const {
           .fields = fields(),
           .content_length = content_length_,
           .expects_continue = expects_continue_ && !has_input_ended_,
-          .has_content_encoding = has_content_encoding_};
+          .has_content_encoding = has_content_encoding_,
+          .has_traceparent = has_traceparent_};
 }
 
 void Http2Stream::grant() {

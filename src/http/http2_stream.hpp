@@ -141,6 +141,7 @@ class Http2Stream final : public Link<Http2Stream>, public Link<HasNews>, public
   bool is_head_too_large_ = false;
   bool expects_continue_ = false;
   bool has_content_encoding_ = false;
+  bool has_traceparent_ = false;
   bool has_input_ended_ = false;
   bool has_output_ended_ = false;
   bool is_deferred_ = false;

@@ -2,12 +2,13 @@
 
 #include <fmt/core.h>
 
-#include "app/binding.hpp"
+#include "core/presence.hpp"
 #include "http/form.hpp"
 #include "http/forwarded.hpp"
 #include "http/header_lines.hpp"
 #include "http/server.hpp"
 #include "net/percent.hpp"
+#include "observe/trace_headers.hpp"
 
 namespace gyre::http {
 namespace {
@@ -34,6 +35,35 @@ void HttpExchange::renew_deadline() {
 void HttpExchange::note_access() {
   if (limits().access_log) [[unlikely]] {
     extras().access = AccessRecord(*this, head_);
+  }
+}
+
+// The request's bytes may move, so the state is copied. Two `traceparent`s are as none.
+void HttpExchange::begin_run_in_trace() {
+  std::string_view parent;
+  unsigned parent_count = 0;
+  std::string state;
+  for (std::string_view lines = head_->fields; !lines.empty();) {
+    const auto [name, value] = take_header(lines);
+    if (equals_ignoring_case(name, "traceparent")) {
+      parent = ++parent_count == 1 ? value : "";
+    } else if (equals_ignoring_case(name, "tracestate") && !value.empty()) {
+      state.append(state.empty() ? "" : ",").append(value);
+    }
+  }
+  const std::optional<TraceContext> given = trace::read_headers(
+      parent, state.empty() ? std::string_view() : (extras().trace_state = std::move(state)));
+  run_.begin(route_->cmd, given ? &*given : nullptr);
+}
+
+void HttpExchange::note_status(int status) {
+  server_.count_reply(status);
+  if (trace::Span& span = run_.span(); span.is_recorded()) [[unlikely]] {
+    span.set("http.request.method", head_->method);
+    span.set("http.response.status_code", status);
+    if (status >= 500) {
+      span.fail("");
+    }
   }
 }
 
@@ -117,6 +147,7 @@ Extras& HttpExchange::extras() {
 }
 
 std::span<const Cmd* const> HttpExchange::run_ready_guards(std::span<const Cmd* const> guards) {
+  const Presence presence(activity());
   for (; !extras().has_replied(); guards = guards.subspan(1)) {
     if (guards.empty() || guards.front()->run == nullptr) {
       return guards;
@@ -264,14 +295,15 @@ void HttpExchange::send_problem(const Problem& problem, std::span<const Header> 
   send({problem.status, problem_type, headers}, problem.to_json().view());
 }
 
-Problem HttpExchange::report(const Error& error) const {
+Problem HttpExchange::report(const Error& error) {
+  run_.count_failure(error);
   Problem problem{.status = http_status(error.code()), .code = name_of(error.code())};
   if (is_client_fault(error.code())) {
     problem.detail = error.message();
     problem.field = error.field();
     problem.errors = error.faults();
   } else {
-    log_cmd_failure(route_->cmd, error, extras_ ? extras_->request_id : "");
+    run_.log_failure(error, extras_ ? extras_->request_id : "");
   }
   return problem;
 }

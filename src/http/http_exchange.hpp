@@ -12,6 +12,7 @@
 #include <gyre/net/connection.hpp>
 #include <gyre/reflect/binder.hpp>
 
+#include "app/cmd_run.hpp"
 #include "app/route_by.hpp"
 #include "app/version.hpp"
 #include "http/extras.hpp"
@@ -34,6 +35,7 @@ class HttpExchange : public Exchange, protected Context {
 
   const Head& head() const { return *head_; }
   const Route& route() const { return *route_; }
+  Activity& activity() const { return run_.activity(); }
   /// Inflated if need be, which may throw.
   std::string_view body();
   /// The same for the next piece of a streamed body. See `BodyStream::read`.
@@ -106,6 +108,15 @@ class HttpExchange : public Exchange, protected Context {
   virtual bool answer_failure(const std::exception_ptr& exception);
 
   void note_access();
+  /// Once it has a route, and before any guard.
+  void begin_run() {
+    if (head_->has_traceparent) [[unlikely]] {
+      begin_run_in_trace();
+    } else {
+      run_.begin(route_->cmd);
+    }
+  }
+  void note_status(int status);
   /// Makes the route the one that a CORS preflight asks about, if that has a guard to answer it.
   bool take_preflight_route();
   /// For a request that has no route, or is shed.
@@ -121,7 +132,7 @@ class HttpExchange : public Exchange, protected Context {
   /// Throws instead, after `fail_body`.
   std::string_view take_body_piece(Buffer& piece);
   std::string describe_large_body() const;
-  void report_unheard(const std::exception_ptr& exception) const;
+  void report_unheard(const std::exception_ptr& exception);
 
   std::uint64_t max_body() const;
 
@@ -130,10 +141,11 @@ class HttpExchange : public Exchange, protected Context {
   Step<> run_guards(std::span<const Cmd* const> guards);
 
   /// Logs an error that is the service's, and returns what the client may know of it.
-  Problem report(const Error& error) const;
+  Problem report(const Error& error);
 
   Server& server_;
   Engagement engagement_{*this};
+  CmdRun run_{inherited().activity};
   WaitQueue waiters_;  // for the client to send, or to read
 
   // Views of the request, which the version keeps valid until the Cmd ends.
@@ -144,6 +156,7 @@ class HttpExchange : public Exchange, protected Context {
   std::unique_ptr<Extras> extras_;
 
  private:
+  void begin_run_in_trace();
   void write_counted(const ReplyHead& head, std::string_view body);
   void begin_streaming(const ReplyHead& head, std::optional<std::uint64_t> size);
   void send_piece(std::string_view bytes);

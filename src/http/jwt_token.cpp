@@ -41,7 +41,7 @@ std::string decode_part(std::string_view text) {
 }
 
 std::chrono::duration<double> unix_time() {
-  return std::chrono::system_clock::now().time_since_epoch();
+  return WallClock::now().time_since_epoch();
 }
 
 std::optional<dom::element> find_claim(dom::object claims, std::string_view name) {

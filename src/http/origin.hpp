@@ -13,8 +13,9 @@ struct Origin {
   Origin(std::string its_endpoint, net::ConnectOptions connecting, const ClientOptions& client)
       : endpoint(std::move(its_endpoint)),
         options(std::move(connecting)),
-        pool({.max_size = client.pool_size, .max_idle = client.max_idle},
-             [](void* socket) { return static_cast<net::Socket*>(socket)->is_reusable(); }) {
+        pool(
+            {.max_size = client.pool_size, .max_idle = client.max_idle, .name = "http " + endpoint},
+            [](void* socket) { return static_cast<net::Socket*>(socket)->is_reusable(); }) {
     const bool negotiates = client.protocol == ClientProtocol::auto_;
     if (negotiates ? options.tls.has_value() : client.protocol == ClientProtocol::http2) {
       // Calls share a connection, so one that has died must be found sooner than by each call.

@@ -205,7 +205,8 @@ void Peer::take_envelope(const SocketMessage& message) {
 
 void Peer::run(const Cmd& cmd, Role role, RawMessage input, std::string_view id) {
   if (cmd.run != nullptr) [[likely]] {
-    SocketExchange(*this, cmd, role, input, id).run();
+    Activity activity;
+    SocketExchange(*this, cmd, role, input, id, activity).run();
     return;
   }
   const bool was_nested = std::exchange(is_nested_, true);

@@ -41,7 +41,7 @@ struct RateBucket {
   }
 
   static std::int64_t wall_nanoseconds() {
-    return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+    return std::chrono::nanoseconds(WallClock::now().time_since_epoch()).count();
   }
 
   Self self;

@@ -141,7 +141,7 @@ bool HttpExchange::answer_failure(const std::exception_ptr& exception) {
   return false;
 }
 
-void HttpExchange::report_unheard(const std::exception_ptr& exception) const {
+void HttpExchange::report_unheard(const std::exception_ptr& exception) {
   if (const Error error = to_error(exception); error.code() == Code::internal) {
     report(error);
   }

@@ -5,6 +5,7 @@
 #include <gyre/core/error.hpp>
 
 #include "http/header_lines.hpp"
+#include "observe/trace_headers.hpp"
 
 namespace gyre::http {
 
@@ -18,6 +19,16 @@ std::optional<std::uint64_t> announced_size(const ClientRequest& request) {
     return request.body.size();
   }
   return std::nullopt;
+}
+
+void add_trace_headers(std::vector<Header>& headers) {
+  const TraceContext* context = trace::shared_context();
+  if (context != nullptr && !has_header(headers, "traceparent")) {
+    headers.push_back({"traceparent", trace::write_traceparent(*context)});
+    if (!context->state.empty() && !has_header(headers, "tracestate")) {
+      headers.push_back({"tracestate", std::string(context->state)});
+    }
+  }
 }
 
 bool has_header(std::span<const Header> headers, std::string_view name) {

@@ -34,6 +34,9 @@ void write_request_head(Buffer& out, const Errand& errand);
 
 bool has_header(std::span<const Header> headers, std::string_view name);
 
+/// Those of the running code, if it shares its trace, and the caller has not set them.
+void add_trace_headers(std::vector<Header>& headers);
+
 /// Calls `visit(name, value)` for those that do not depend on the version of HTTP.
 template <class Visit>
 void for_each_header(const Errand& errand, Visit visit) {

@@ -1,9 +1,8 @@
 #include <fmt/core.h>
 
-#include <random>
-
 #include <gyre/http/request_id.hpp>
 
+#include "core/random.hpp"
 #include "http/http_exchange.hpp"
 #include "http/syntax.hpp"
 
@@ -18,12 +17,7 @@ bool is_plain_id(std::string_view text) {
 
 // Unique, not secret.
 std::string make_id() {
-  thread_local std::mt19937_64 random = [] {
-    std::random_device device;
-    std::seed_seq seed{device(), device(), device(), device()};
-    return std::mt19937_64(seed);
-  }();
-  return fmt::format("{:016x}{:016x}", random(), random());
+  return fmt::format("{:016x}{:016x}", draw_random(), draw_random());
 }
 
 }  // namespace

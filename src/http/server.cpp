@@ -11,6 +11,11 @@ namespace {
 // A client that has only just connected has its request on the way, and would not send it again.
 constexpr Duration grace_for_first_request{500};
 
+constexpr metrics::Definition replies{metrics::Kind::counter,
+                                      "gyre_http_replies_total",
+                                      "HTTP replies, those to no route and to shed requests too.",
+                                      {"status"}};
+
 // Nothing if it is too soon to tell. Over TLS, only ALPN may choose it (RFC 9113 3.2, 3.3).
 std::optional<bool> speaks_http2(const net::Connection& connection, std::string_view input) {
   constexpr std::string_view preface = "PRI ";
@@ -24,6 +29,12 @@ std::optional<bool> speaks_http2(const net::Connection& connection, std::string_
 }
 
 }  // namespace
+
+Server::Server(Loop& loop, net::QueueGauge& gauge) : loop_(loop), gauge_(gauge) {
+  std::ranges::transform(
+      std::array{"1xx", "2xx", "3xx", "4xx", "5xx"}, replies_.begin(),
+      [&](const char* status) { return metrics::series(loop, replies, {status}); });
+}
 
 Server::~Server() {
   while (Conversation* conversation = conversations_.pop_front()) {
@@ -110,7 +121,7 @@ void Server::serve(Http2Stream::Handle stream) {
 }
 
 void Server::renew_date() {
-  const auto now = std::chrono::system_clock::now();
+  const auto now = WallClock::now();
   const auto second = std::chrono::floor<std::chrono::seconds>(now);
   encoder_.set_date(std::chrono::system_clock::to_time_t(second));
   date_expiry_ = loop_.now() + (second + std::chrono::seconds(1) - now);

@@ -11,6 +11,7 @@
 #include "http/router.hpp"
 #include "http/socket_server.hpp"
 #include "net/queue_gauge.hpp"
+#include "observe/registry.hpp"
 
 namespace gyre::http {
 
@@ -19,7 +20,7 @@ class StreamExchange;
 
 class Server final : public Binding, public net::Protocol {
  public:
-  Server(Loop& loop, net::QueueGauge& gauge) : loop_(loop), gauge_(gauge) {}
+  Server(Loop& loop, net::QueueGauge& gauge);
   ~Server() override;
 
   void set_limits(const Limits& limits) {
@@ -50,6 +51,7 @@ class Server final : public Binding, public net::Protocol {
   /// Takes back a connection that has nothing in progress.
   void rest(net::Connection& connection, bool has_answered);
   bool should_shed() { return gauge_.should_shed(); }
+  void count_reply(int status) const { replies_[(status / 100) - 1].add(); }
   const ResponseEncoder& encoder() {
     if (loop_.now() >= date_expiry_) [[unlikely]] {
       renew_date();
@@ -74,6 +76,7 @@ class Server final : public Binding, public net::Protocol {
   std::array<const RouteBy*, 256> route_by_{};
   ResponseEncoder encoder_;
   TimePoint date_expiry_;
+  std::array<metrics::Series, 5> replies_;
   List<Conversation> conversations_;
   List<StreamExchange> exchanges_;
   SocketServer sockets_{loop_};

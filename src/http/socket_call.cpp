@@ -2,7 +2,7 @@
 
 #include <gyre/reflect/json.hpp>
 
-#include "app/binding.hpp"
+#include "core/presence.hpp"
 #include "http/envelope.hpp"
 #include "http/peer.hpp"
 
@@ -19,6 +19,7 @@ SocketExchange& own(Exchange& exchange) {
 
 void SocketExchange::run() {
   try {
+    const Presence presence(run_.activity());
     cmd_.run(cmd_.callable, *this);
   } catch (...) {
     fail(std::current_exception());
@@ -57,11 +58,12 @@ void SocketExchange::reply_absent() {
   answer("null");
 }
 
-void SocketExchange::fail(const std::exception_ptr& exception) const {
+void SocketExchange::fail(const std::exception_ptr& exception) {
   const Error error = to_error(exception);
+  run_.count_failure(error);
   const bool is_shown = is_client_fault(error.code());
   if (!is_shown || role_ == Role::close) {
-    log_cmd_failure(cmd_, error);
+    run_.log_failure(error);
   }
   if (role_ == Role::event) {
     peer.send(Opcode::text, write_failure(id_, error).view());
@@ -73,7 +75,9 @@ void SocketExchange::fail(const std::exception_ptr& exception) const {
 
 SocketCall::SocketCall(Loop& loop, Peer& its_peer, const Cmd& cmd, Role role, RawMessage message,
                        std::string_view id)
-    : SocketExchange(its_peer, cmd, role, message, {}), Context(loop), kept_(id) {
+    : Context(loop),
+      SocketExchange(its_peer, cmd, role, message, {}, inherited().activity),
+      kept_(id) {
   kept_.append(message.data);
   id_ = kept_.view().substr(0, id.size());
   input.data = kept_.view().substr(id.size());

@@ -3,16 +3,19 @@
 
 #include <gyre/http/websocket.hpp>
 
+#include "app/cmd_run.hpp"
 #include "app/version.hpp"
 
 namespace gyre::http {
 
 class SocketExchange : public Exchange {
  public:
-  /// The views outlive it.
+  /// The views and the activity outlive it.
   SocketExchange(Peer& its_peer, const Cmd& cmd, WebSocket::Role role, RawMessage its_input,
-                 std::string_view id)
-      : peer(its_peer), input(its_input), cmd_(cmd), role_(role), id_(id) {}
+                 std::string_view id, Activity& activity)
+      : peer(its_peer), input(its_input), cmd_(cmd), role_(role), id_(id), run_(activity) {
+    run_.begin(cmd);
+  }
 
   /// For a Cmd that does not wait.
   void run();
@@ -28,16 +31,17 @@ class SocketExchange : public Exchange {
 
  protected:
   void answer(std::string_view json) const;
-  void fail(const std::exception_ptr& exception) const;
+  void fail(const std::exception_ptr& exception);
 
   const Cmd& cmd_;
   WebSocket::Role role_;
   std::string_view id_;
+  CmdRun run_;
 };
 
 /// For a Cmd that may wait. It is not cancelled when the socket closes, since its message has
 /// arrived whole.
-class SocketCall final : public SocketExchange, private Context, public pool::Allocated {
+class SocketCall final : private Context, public SocketExchange, public pool::Allocated {
  public:
   SocketCall(Loop& loop, Peer& its_peer, const Cmd& cmd, WebSocket::Role role, RawMessage message,
              std::string_view id);

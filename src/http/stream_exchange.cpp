@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "core/presence.hpp"
 #include "http/fields.hpp"
 #include "http/server.hpp"
 
@@ -54,12 +55,14 @@ void StreamExchange::refuse_unfit_head() {
 std::span<const Cmd* const> StreamExchange::choose_route() {
   route_ = server_.router().find(head_->method, head_->path);
   if (head_->method == "OPTIONS" && take_preflight_route()) [[unlikely]] {
+    begin_run();
     return {&route_->preflight_guard, 1};
   }
   if (route_ == nullptr || server_.should_shed()) [[unlikely]] {
     answer_unrun();
     return {};
   }
+  begin_run();
   return route_->cmd.guards;
 }
 
@@ -187,6 +190,7 @@ void StreamExchange::run_cmd() {
     return;
   }
   try {
+    const Presence presence(activity());
     cmd.run(cmd.callable, *this);
   } catch (...) {
     answer_failure(std::current_exception());
@@ -241,6 +245,7 @@ bool StreamExchange::is_stopping() const {
 
 void StreamExchange::write_head(const ReplyHead& head, std::optional<std::uint64_t> size,
                                 bool has_body) {
+  note_status(head.status);
   const Digits status(head.status);
   const Digits length(size.value_or(0));
   Fields fields;

@@ -1,7 +1,8 @@
 #include "net/balancer.hpp"
 
 #include <algorithm>
-#include <random>
+
+#include "core/random.hpp"
 
 namespace gyre::net {
 namespace {
@@ -89,7 +90,7 @@ Step<std::shared_ptr<Backend>> Balancer::Course::pause_and_pick() {
     co_return nullptr;
   }
   const Duration pause = first_pause * (1 << std::min(pauses_ - 1, most_doublings));
-  co_await sleep(pause + Duration(std::random_device()() % pause.count()));
+  co_await sleep(pause + Duration(draw_random() % pause.count()));
   tried.clear();
   co_return pick_untried();
 }

@@ -11,6 +11,8 @@
 #include <gyre/core/watch.hpp>
 #include <gyre/net/dns.hpp>
 
+#include "net/hosts.hpp"
+
 namespace gyre::net {
 namespace {
 
@@ -169,7 +171,11 @@ Step<std::vector<Address>> resolve(std::string host, std::uint16_t port) {
       std::ranges::any_of(host, [](char byte) { return byte <= ' ' || byte > '~'; })) {
     throw Error(Code::unavailable, "a host name has 1 to 254 printable ASCII characters");
   }
-  const std::shared_ptr<Lookup> lookup = Context::current().loop().service<Resolver>().find(host);
+  Loop& loop = Context::current().loop();
+  if (const auto& known = loop.service<Hosts>().addresses; known.contains(host)) {
+    co_return std::vector{known.at(host)};
+  }
+  const std::shared_ptr<Lookup> lookup = loop.service<Resolver>().find(host);
   if (!lookup->is_done) {
     WaitQueue::Place place(lookup->waiters);
     co_await place;

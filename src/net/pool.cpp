@@ -7,7 +7,19 @@
 #include <gyre/core/permits.hpp>
 #include <gyre/net/pool.hpp>
 
+#include "observe/registry.hpp"
+
 namespace gyre::net {
+
+namespace {
+
+constexpr metrics::Definition pool_places{
+    metrics::Kind::gauge,
+    "gyre_pool_places",
+    "A pool's connections, and the callers that wait for one.",
+    {"pool", "state"}};
+
+}  // namespace
 
 class AnyPool::State final : private Timer {
  public:
@@ -24,11 +36,30 @@ class AnyPool::State final : private Timer {
     }
   }
 
+  ~State() override { show({}); }
+
+  void attach(Loop& its_loop) {
+    if (std::exchange(loop, &its_loop) == nullptr) {
+      registry_ = loop->service<metrics::Registry>().shared_from_this();
+      std::ranges::transform(std::array{"busy", "idle", "waiting"}, gauges_.begin(),
+                             [&](const char* state) {
+                               return metrics::series(*loop, pool_places, {options.name, state});
+                             });
+    }
+  }
+
+  std::size_t in_use() const { return options.max_size + excess - places.available(); }
+  void measure() { show({in_use(), idle.size(), waiting}); }
+
   Step<> wait_for_place(bool& has_place) {
     ++waiting;
-    const auto leave = [](State* state) { --state->waiting; };
+    const auto leave = [](State* state) {
+      --state->waiting;
+      state->measure();
+    };
     const std::unique_ptr<State, decltype(leave)> in_line(this);
     gyre::detail::Permits::Claim claim(places);
+    measure();
     co_await claim;
     claim.spend();
     has_place = true;
@@ -70,6 +101,13 @@ class AnyPool::State final : private Timer {
   std::deque<Idle> idle;
 
  private:
+  void show(const std::array<std::size_t, 3>& counts) {
+    for (std::size_t index = 0; registry_ && index < counts.size(); ++index) {
+      gauges_[index].add(static_cast<double>(counts[index]) -
+                         static_cast<double>(std::exchange(shown_[index], counts[index])));
+    }
+  }
+
   bool is_fit(const Erased& connection, TimePoint opened_at) const {
     return loop->now() < later(opened_at, options.max_age) && is_reusable_(connection.get());
   }
@@ -79,9 +117,14 @@ class AnyPool::State final : private Timer {
       idle.pop_front();
     }
     loop->set_timer(*this, idle.empty() ? never : idle.front().expiry);
+    measure();
   }
 
   bool (*is_reusable_)(void*);
+  /// Held, since a pool may outlive its loop.
+  std::shared_ptr<metrics::Registry> registry_;
+  std::array<metrics::Series, 3> gauges_;
+  std::array<std::size_t, 3> shown_{};
 };
 
 AnyPool::AnyPool(const PoolOptions& options, bool (*is_reusable)(void*))
@@ -105,10 +148,11 @@ void AnyPool::resize(std::size_t max_size) {
   while (state.idle.size() > state.places.available()) {
     state.idle.pop_front();
   }
+  state.measure();
 }
 
 std::size_t AnyPool::in_use() const {
-  return state_->options.max_size + state_->excess - state_->places.available();
+  return state_->in_use();
 }
 
 std::size_t AnyPool::idle() const {
@@ -117,7 +161,7 @@ std::size_t AnyPool::idle() const {
 
 Step<> AnyPool::Lease::acquire() {
   State& state = *pool_.state_;
-  state.loop = &Context::current().loop();
+  state.attach(Context::current().loop());
   if (state.places.available() > 0) {
     co_await state.wait_for_place(has_place_);
   } else if (state.waiting >= state.options.max_waiting) {
@@ -137,6 +181,7 @@ Step<> AnyPool::Lease::acquire() {
   State::Idle idle = state.take_idle();
   connection = std::move(idle.connection);
   opened_at_ = idle.opened_at;
+  state.measure();
 }
 
 void AnyPool::Lease::fill(Erased opened) {
@@ -151,6 +196,7 @@ AnyPool::Lease::~Lease() {
   connection = {};
   if (has_place_) {
     pool_.state_->give_back_place();
+    pool_.state_->measure();
   }
 }
 

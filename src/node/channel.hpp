@@ -23,13 +23,17 @@ struct ChannelMessage {
     connections = 'C',   ///< a Label for each socket; the files of unread bytes follow the sockets
     certificates = 'T',  ///< with the memory file of a TlsBundle
     order = 'O',         ///< an Order, which gets an Answer
+    log_level = 'V',     ///< a log::Level
+    inspect = 'I',       ///< asks for an inspection
     // From a worker.
-    ready = 'R',      ///< a Ready, with the memory file of its Manifest
-    failure = 'F',    ///< the text of what kept it from starting
-    report = 'P',     ///< a Report, which is also its heartbeat
-    closed = 'X',     ///< the ClientKey of each counted connection that has closed or left
-    answer = 'A',     ///< an Answer
-    departure = 'D',  ///< one connection for another worker, in the form of `connections`
+    ready = 'R',       ///< a Ready, with the memory file of its Manifest
+    failure = 'F',     ///< the text of what kept it from starting
+    report = 'P',      ///< a Report, which is also its heartbeat
+    closed = 'X',      ///< the ClientKey of each counted connection that has closed or left
+    answer = 'A',      ///< an Answer
+    departure = 'D',   ///< one connection for another worker, in the form of `connections`
+    news = 'N',        ///< with the memory file of its News
+    inspection = 'W',  ///< with the memory file of an Inspection
     // Not sent: the other side has closed, or has died.
     end = 'E',
   };

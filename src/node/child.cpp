@@ -1,8 +1,6 @@
 #include "node/child.hpp"
 
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,7 +13,7 @@
 
 #include "core/duplicate.hpp"
 #include "node/memory_file.hpp"
-#include "node/worker_process.hpp"
+#include "node/own_program.hpp"
 #include "reflect/state.hpp"
 
 namespace gyre::node {
@@ -30,26 +28,6 @@ constexpr Duration shortest_healthy_life{1000};
 constexpr unsigned early_deaths_without_delay = 3;
 constexpr Duration first_delay{100};
 constexpr Duration longest_delay{5000};
-
-// By posix_spawn, since a forked child would share this process's ring. The signals that the master
-// has blocked stay blocked, so none can end a worker before it is listening for them.
-pid_t spawn_worker(const std::string& program, int channel, unsigned index) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, channel, worker_channel);
-  posix_spawn_file_actions_addclosefrom_np(&actions, worker_channel + 1);
-
-  std::array<std::string, 3> words{"gyre", "worker", std::to_string(index)};
-  std::array<char*, 4> arguments{words[0].data(), words[1].data(), words[2].data(), nullptr};
-  pid_t pid = 0;
-  const int error =
-      posix_spawn(&pid, program.c_str(), &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error != 0) {
-    throw system_failure("cannot start a worker from " + program, error);
-  }
-  return pid;
-}
 
 std::string describe_exit(int status) {
   if (WIFSIGNALED(status)) {
@@ -67,39 +45,49 @@ Child::~Child() {
   }
 }
 
-void Child::spawn(const std::string& program, const Launch& launch,
-                  std::span<const int> descriptors) {
+void Child::spawn(const std::string& program, const Launch& launch, std::vector<int> descriptors) {
   spawned_at_ = loop_.read_clock();
-  std::array<int, 2> ends{};
-  check_system_call(
-      socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends.data()),
-      "cannot make a channel for a worker");
-  Descriptor ours(ends[0]);
-  const Descriptor theirs(ends[1]);
-  if (!send_message(ours.number(), Kind::launch, to_json(launch), descriptors)) {
-    throw system_failure("cannot launch a worker", errno);
+  started_at_ = WallClock::now();
+  std::shared_ptr<const Vitals> vitals;
+  if (!launch.is_trial) {
+    vitals = std::make_shared<const Vitals>(Vitals::create_file());
+    descriptors.insert(descriptors.begin() + Launch::vitals, vitals->file().number());
   }
-  pid_ = spawn_worker(program, theirs.number(), index_);
+  Spawned spawned =
+      spawn_with_channel(program, {"worker", std::to_string(index_)}, to_json(launch), descriptors);
+  pid_ = spawned.pid;
+  vitals_ = std::move(vitals);
   state_ = State::starting;
   ++spawn_count_;
   is_inherited_ = false;
   silent_periods_ = 0;
-  open_channel(std::move(ours));
+  open_channel(std::move(spawned.channel));
 }
 
 void Child::open_channel(Descriptor socket) {
   channel_.emplace(loop_, std::move(socket), std::bind_front(&Child::take, this),
-                   [this] { hooks_.on_news(*this); });
+                   [this] { hooks_.on_messages(*this); });
 }
 
 Child::Saved Child::save() const {
-  return {index_,  id_,     pid_,    channel_->descriptor(), spawn_count_, ready_,
-          report_, passed_, clients_};
+  return {index_,
+          id_,
+          pid_,
+          channel_->descriptor(),
+          vitals_->file().number(),
+          started_at_,
+          spawn_count_,
+          ready_,
+          report_,
+          passed_,
+          clients_};
 }
 
 void Child::restore(Saved saved) {
   pid_ = saved.pid;
   is_inherited_ = true;
+  vitals_ = std::make_shared<const Vitals>(Descriptor(saved.vitals));
+  started_at_ = saved.started_at;
   spawn_count_ = saved.spawn_count;
   ready_ = std::move(saved.ready);
   report_ = saved.report;
@@ -140,6 +128,10 @@ void Child::take(ChannelMessage& message) {
       hooks_.on_departure(
           {std::move(message.descriptors[0]), label, std::move(message.descriptors[1])});
     }
+  } else if (message.kind == Kind::news && !message.descriptors.empty()) {
+    hooks_.on_news(*this, read_value<News>(message.descriptors[0]));
+  } else if (message.kind == Kind::inspection && !message.descriptors.empty()) {
+    inspection_ = read_value<Inspection>(message.descriptors[0]);
   } else if (message.kind == Kind::failure) {
     failure_ = message.text;
   }
@@ -168,6 +160,19 @@ void Child::send_certificates(const Descriptor& file) {
     ChannelMessage message{Kind::certificates};
     message.descriptors.push_back(duplicate(file));
     channel_->send(std::move(message));
+  }
+}
+
+void Child::send_log_level(log::Level level) {
+  if (pid_ != 0) {
+    channel_->send({Kind::log_level, to_json(level)});
+  }
+}
+
+void Child::ask_for_inspection() {
+  inspection_ = {};
+  if (pid_ != 0) {
+    channel_->send({Kind::inspect});
   }
 }
 
@@ -216,6 +221,10 @@ std::optional<Child::Exit> Child::reap() {
           how.empty() ? "exited" : (WIFSIGNALED(status) ? "was " : "") + how);
     }
   }
+  if (vitals_) {
+    hooks_.on_gone(*this);
+  }
+  vitals_.reset();
   channel_.reset();
   state_ = State::down;
   pid_ = 0;

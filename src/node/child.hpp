@@ -10,7 +10,9 @@
 #include <gyre/core/loop.hpp>
 
 #include "node/channel.hpp"
+#include "node/inspection.hpp"
 #include "node/messages.hpp"
+#include "node/vitals.hpp"
 
 namespace gyre::node {
 
@@ -27,9 +29,12 @@ class Child : private Timer {
   /// Shared by all children, which it outlives.
   struct Hooks {
     /// After each batch of messages from the process.
-    std::function<void(Child&)> on_news;
+    std::function<void(Child&)> on_messages;
     std::function<void(Child&)> on_restart_due;
     std::function<void(Arrival)> on_departure;
+    std::function<void(Child&, News)> on_news;
+    /// When a process that has Vitals has ended.
+    std::function<void(Child&)> on_gone;
   };
 
   struct Exit {
@@ -45,6 +50,8 @@ class Child : private Timer {
     WorkerId id;
     int pid;
     int channel;
+    int vitals;
+    WallClock::time_point started_at;
     unsigned spawn_count;
     Ready ready;
     Report report;
@@ -57,8 +64,9 @@ class Child : private Timer {
   /// Kills the process, and waits for it.
   ~Child() override;
 
-  /// Throws if the process cannot be started.
-  void spawn(const std::string& program, const Launch& launch, std::span<const int> descriptors);
+  /// Throws if the process cannot be started. The descriptors are those of a Launch, but for its
+  /// Vitals.
+  void spawn(const std::string& program, const Launch& launch, std::vector<int> descriptors);
   void start_serving();
   /// It gets no more connections, and is not replaced.
   void begin_retiring() { state_ = State::retiring; }
@@ -82,6 +90,10 @@ class Child : private Timer {
   bool owes_answer() const { return owes_answer_; }
   const std::optional<Answer>& answer() const { return answer_; }
   void send_certificates(const Descriptor& file);
+  void send_log_level(log::Level level);
+  void ask_for_inspection();
+  /// The answer, once it says that it is one.
+  Inspection& inspection() { return inspection_; }
 
   /// False if the sockets were not passed. Otherwise the caller closes its own copies.
   bool pass(std::span<const Arrival> arrivals);
@@ -108,6 +120,9 @@ class Child : private Timer {
   /// As JSON, once it has been ready.
   const std::string& manifest() const { return manifest_; }
   const Report& report() const { return report_; }
+  /// Null while it is down.
+  const std::shared_ptr<const Vitals>& vitals() const { return vitals_; }
+  WallClock::time_point started_at() const { return started_at_; }
 
  private:
   void open_channel(Descriptor socket);
@@ -122,6 +137,9 @@ class Child : private Timer {
   pid_t pid_ = 0;
   std::optional<Channel> channel_;
   TimePoint spawned_at_;
+  WallClock::time_point started_at_;
+  std::shared_ptr<const Vitals> vitals_;
+  Inspection inspection_;
   unsigned spawn_count_ = 0;
   unsigned early_deaths_ = 0;
   unsigned silent_periods_ = 0;

@@ -36,7 +36,7 @@ std::optional<Reply> try_asking(const RunFolder& folder, const Request& request,
     throw system_failure(action, errno);
   }
   // A change takes as long as it takes.
-  const timeval timeout{.tv_sec = request.verb <= Request::Verb::stop ? 10 : 0};
+  const timeval timeout{.tv_sec = request.verb < Request::Verb::reload ? 10 : 0};
   fcntl(socket.number(), F_SETFL, 0);
   setsockopt(socket.number(), SOL_SOCKET, SO_RCVTIMEO, &timeout, sizeof timeout);
   const std::string line = to_json(request) + "\n";

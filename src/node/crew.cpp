@@ -8,6 +8,8 @@
 #include <gyre/core/combine.hpp>
 #include <gyre/reflect/json.hpp>
 
+#include "node/meters.hpp"
+
 namespace gyre::node {
 namespace {
 
@@ -34,9 +36,13 @@ Crew::Crew(Loop& loop, const RunFolder& folder, Release release,
       drained_(inherited ? restore(inherited->drained) : Barrier::create()),
       closed_(inherited ? restore(inherited->closed) : Barrier::create()),
       table_(inherited ? inherited->table : SlotTable::dealt_to(*release_.settings.workers)),
-      hooks_{std::bind_front(&Crew::on_news, this), std::bind_front(&Crew::restart, this),
-             [this](Arrival arrival) { dispatcher_.take(std::move(arrival)); }},
-      dispatcher_(loop, release_.settings, table_, listeners_, children_) {
+      hooks_{std::bind_front(&Crew::on_messages, this), std::bind_front(&Crew::restart, this),
+             [this](Arrival arrival) { dispatcher_.take(std::move(arrival)); },
+             std::bind_front(&Monitor::take, &monitor_),
+             std::bind_front(&Monitor::on_gone, &monitor_)},
+      dispatcher_(loop, release_.settings, table_, listeners_, children_),
+      monitor_(loop, folder, release_, children_,
+               inherited ? inherited->retired_metrics : metrics::Totals()) {
   if (inherited) {
     dispatcher_.restore(inherited->dispatcher);
     for (Child::Saved& saved : inherited->children) {
@@ -53,7 +59,8 @@ Succession::OfCrew Crew::save() const {
                            .drained = {drained_.ticket.number(), drained_.signal.number()},
                            .closed = {closed_.ticket.number(), closed_.signal.number()},
                            .table = table_,
-                           .dispatcher = dispatcher_.save()};
+                           .dispatcher = dispatcher_.save(),
+                           .retired_metrics = monitor_.legacy()};
   for (const Child& child : children_) {
     saved.children.push_back(child.save());
   }
@@ -71,8 +78,8 @@ void Crew::spawn(Child& child, const std::string& program, const Release& releas
   }
   child.spawn(program,
               {child.index(), child.id(), getpid(), release.number, table_, is_trial,
-               is_trial || (children_.empty() && child.index() == 0)},
-              descriptors);
+               is_trial || (children_.empty() && child.index() == 0), log_level_},
+              std::move(descriptors));
 }
 
 WorkerId Crew::free_id() const {
@@ -141,9 +148,20 @@ void Crew::retire(Child& child) {
 
 Release Crew::replace_release(Release next) {
   std::swap(release_, next);
+  log_level_.reset();
   log::configure(release_.settings.log, "master");
   dispatcher_.reconsider();
   return next;
+}
+
+void Crew::set_log_level(log::Level level) {
+  log_level_ = level;
+  log::configure({level, release_.settings.log.format}, "master");
+  for (std::list<Child>* group : {&children_, &newcomers_}) {
+    for (Child& child : *group) {
+      child.send_log_level(level);
+    }
+  }
 }
 
 void Crew::publish(SlotTable table) {
@@ -185,7 +203,7 @@ Step<> Crew::until_serving(std::vector<WorkerId> ids) {
   }
 }
 
-void Crew::on_news(Child& child) {
+void Crew::on_messages(Child& child) {
   const std::string& fallback = child.readiness().fallback_reason;
   if (child.state() == Child::State::ready && !fallback.empty() && fallback != logged_fallback_) {
     logged_fallback_ = fallback;
@@ -221,6 +239,7 @@ void Crew::reap() {
 }
 
 void Crew::on_exit(Child& child, const Child::Exit& exit) {
+  metrics::series(loop_, meters::restarts).add();
   schedule_restart(child, exit.reason.empty() ? "exited" : exit.reason);
   if (exit.is_own_fault && on_crash) {
     on_crash(exit.reason);
@@ -291,6 +310,7 @@ Step<> Crew::stop() {
     return std::ranges::all_of(
         children_, [](const Child& child) { return has_state(child, Child::State::down); });
   });
+  co_await monitor_.finish();
 }
 
 void Crew::kill_all() {

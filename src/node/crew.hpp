@@ -9,6 +9,7 @@
 #include "node/barrier.hpp"
 #include "node/certificates.hpp"
 #include "node/dispatcher.hpp"
+#include "node/monitor.hpp"
 #include "node/release.hpp"
 #include "node/succession.hpp"
 
@@ -27,6 +28,10 @@ class Crew {
   const std::vector<Listener>& listeners() const { return listeners_; }
   std::list<Child>& children() { return children_; }
   Dispatcher& dispatcher() { return dispatcher_; }
+  Monitor& monitor() { return monitor_; }
+
+  /// For every process, until the next swap.
+  void set_log_level(log::Level level);
 
   /// Starts a worker for each of these indexes. They serve together, once all are ready, so that
   /// none calls a Session whose owner is not yet there. If one cannot start, none stays.
@@ -69,7 +74,7 @@ class Crew {
   void spawn(Child& child, const std::string& program, const Release& release, bool is_trial);
   void restart(Child& child);
   void schedule_restart(Child& child, std::string_view reason);
-  void on_news(Child& child);
+  void on_messages(Child& child);
   void on_exit(Child& child, const Child::Exit& exit);
   void check_health();
   void check_health_of(Child& child, Duration period) const;
@@ -92,6 +97,8 @@ class Crew {
   std::list<Child> newcomers_;
   std::map<const Child*, Child::Exit> exits_;
   Dispatcher dispatcher_;
+  Monitor monitor_;
+  std::optional<log::Level> log_level_;
   WaitQueue waiters_;
   MemberTimer<Crew, &Crew::check_health> health_timer_{*this};
   std::string logged_fallback_;

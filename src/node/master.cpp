@@ -10,11 +10,13 @@
 #include <filesystem>
 #include <numeric>
 
+#include <gyre/core/offload.hpp>
 #include <gyre/net/connection.hpp>
 #include <gyre/net/pipe.hpp>
 #include <gyre/net/stages.hpp>
 
 #include "net/endpoint.hpp"
+#include "node/meters.hpp"
 #include "node/scaling.hpp"
 
 namespace gyre::node {
@@ -72,6 +74,15 @@ Master::Master(Release release, std::optional<Succession> succession)
       control_(folder_.fresh_control_socket().to_string(), {.idle_timeout = forever}) {
   check_system_call(chmod(folder_.control_socket().host().c_str(), S_IRUSR | S_IWUSR),
                     "cannot protect the control socket");
+  if (crew_.release().settings.admin.listen) {
+    admin_.emplace(loop_, folder_, crew_.release(),
+                   Descriptor(inherited_ ? inherited_->admin : -1));
+  }
+  for (const char* what : {"reload", "rollback", "scale", "upgrade"}) {
+    for (const char* result : {"done", "failed"}) {
+      metrics::series(loop_, meters::changes, {what, result});
+    }
+  }
   crew_.on_crash = [this](const std::string& reason) {
     if (swapper_.is_on_probation()) {
       changes_.adopt(roll_back_unasked(reason));
@@ -123,6 +134,9 @@ Step<> Master::start(std::function<Step<>()> companion) {
 void Master::on_signal(int number) {
   if (number == SIGCHLD) {
     crew_.reap();
+    if (admin_) {
+      admin_->reap();
+    }
   } else if (number == SIGHUP) {
     changes_.spawn([this]() -> Step<> { co_await change({.verb = Request::Verb::reload}); });
   } else if (state_ == NodeState::stopping && number == SIGINT) {
@@ -146,11 +160,8 @@ Step<> Master::attend(net::Socket client) {
   if (!request) {
     co_return;
   }
-  if (request->verb == Request::Verb::stop) {
-    stop();
-  }
-  if (request->verb == Request::Verb::stop || request->verb == Request::Verb::status) {
-    co_await socket.write(encode({.status = status()}));
+  if (request->verb < Request::Verb::reload) {
+    co_await socket.write(encode(co_await tell(std::move(*request))));
   } else if (state_ == NodeState::stopping) {
     co_await socket.write(encode({.failure = "the service is stopping"}));
   } else {
@@ -161,6 +172,32 @@ Step<> Master::attend(net::Socket client) {
         },
         std::move(*request), std::move(socket));
   }
+}
+
+Step<Reply> Master::tell(Request request) {
+  using Verb = Request::Verb;
+  Monitor& monitor = crew_.monitor();
+  if (request.verb == Verb::metrics) {
+    co_return Reply{
+        .metrics = co_await offload_blocking([](const auto& totals) { return totals.to_text(); },
+                                             co_await monitor.totals())};
+  }
+  if (request.verb == Verb::overview) {
+    co_return Reply{.overview = co_await monitor.overview([this] { return status(); })};
+  }
+  if (request.verb == Verb::inspect) {
+    co_return Reply{.inspections = co_await monitor.inspect()};
+  }
+  if (request.verb == Verb::log) {
+    crew_.set_log_level(request.level.value_or(crew_.release().settings.log.level));
+  } else if (request.verb == Verb::stop) {
+    stop();
+  }
+  co_return Reply{.status = status()};
+}
+
+void Master::count_change(std::string_view what, bool has_failed) {
+  metrics::series(loop_, meters::changes, {what, has_failed ? "failed" : "done"}).add();
 }
 
 Step<Reply> Master::change(Request request, net::Socket* client) {
@@ -177,6 +214,7 @@ Step<Reply> Master::change(Request request, net::Socket* client) {
                                                   : to_error(std::current_exception()).message();
     log::error(what + " failed", {{"error", *reply.failure}});
   }
+  count_change(what, reply.failure.has_value());
   co_return reply;
 }
 
@@ -206,8 +244,10 @@ Step<> Master::roll_back_unasked(std::string reason) {
       log::error("rolling back: a worker failed just after the swap",
                  {{"version", bad}, {"reason", reason}});
       co_await swapper_.roll_back_after_crash();
+      count_change("rollback", false);
     }
   } catch (const Error& error) {
+    count_change("rollback", true);
     log::error("rollback failed", {{"error", error.message()}});
   }
 }
@@ -232,9 +272,13 @@ Step<> Master::upgrade(Request request, net::Socket& client) {
     co_await sleep(Duration(1));
   } while (!held->is_at_rest() || !std::ranges::all_of(crew_.children(), &Child::is_at_rest));
 
+  if (admin_) {
+    admin_->end_process();
+  }
   Succession{.crew = crew_.save(),
              .folder = folder_.descriptor(),
              .client = client.endpoint().connection().descriptor(),
+             .admin = admin_ ? admin_->descriptor() : -1,
              .uptime_seconds = status().uptime_seconds,
              .release = next.number,
              .source = next.source,
@@ -268,6 +312,7 @@ Step<> Master::finish_upgrade() {
                         : "the master is upgraded, but not every worker: " + error.message();
     log::error("upgrade failed", {{"error", *reply.failure}});
   }
+  count_change("upgrade", reply.failure.has_value());
   answer(client, reply);
 }
 
@@ -280,6 +325,9 @@ Status Master::status() {
     const Listener& listener = crew_.listeners()[index];
     status.listeners.push_back({listener.name, crew_.dispatcher().address(index).to_string(),
                                 *listener.protocol, listener.tls.has_value()});
+  }
+  if (admin_) {
+    status.listeners.push_back({"admin", admin_->address().to_string(), "admin", false});
   }
   for (const Child& child : crew_.children()) {
     const Report& report = child.report();

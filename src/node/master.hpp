@@ -7,6 +7,7 @@
 #include <gyre/core/signals.hpp>
 #include <gyre/net/listener.hpp>
 
+#include "node/admin_keeper.hpp"
 #include "node/control.hpp"
 #include "node/swapper.hpp"
 
@@ -36,6 +37,8 @@ class Master {
   Step<> upgrade(Request request, net::Socket& client);
   Step<> roll_back_unasked(std::string reason);
   Step<> attend(net::Socket client);
+  Step<Reply> tell(Request request);
+  void count_change(std::string_view what, bool has_failed);
   void on_signal(int number);
   void stop();
   Status status();
@@ -47,6 +50,7 @@ class Master {
   Crew crew_;
   Swapper swapper_;
   net::Listener control_;
+  std::optional<AdminKeeper> admin_;
   Mutex one_change_;
   bool has_companion_ = false;
   NodeState state_ = NodeState::starting;

@@ -10,14 +10,16 @@
 
 #include <gyre/core/time.hpp>
 
+#include "app/hot_keys.hpp"
 #include "node/client_counts.hpp"
 #include "node/slot_table.hpp"
+#include "observe/remarks.hpp"
 
 namespace gyre::node {
 
 /// During an upgrade, the master, its state and the workers are of two builds. Raise this with any
 /// change to these messages, the peer frames or the Succession, and such an upgrade is refused.
-inline constexpr unsigned node_protocol = 1;
+inline constexpr unsigned node_protocol = 2;
 
 struct Label {
   ClientKey client = uncounted;
@@ -51,6 +53,7 @@ struct Launch {
     drained_signal,
     closed_ticket,
     closed_signal,
+    vitals,  ///< A trial has none.
     first_socket,
   };
 
@@ -63,6 +66,8 @@ struct Launch {
   bool is_trial = false;
   /// With the Snapshots. A replacement does not: it has to start even while the store is down.
   bool checks_store = false;
+  /// In place of that of the settings.
+  std::optional<log::Level> log_level = {};
 };
 
 struct Ready {
@@ -110,6 +115,14 @@ struct Report {
   unsigned version = 0;
   /// How many versions of the modules it has loaded.
   std::uint64_t versions = 0;
+};
+
+inline constexpr Duration news_period = std::chrono::seconds(1);
+
+/// What has happened in the last period.
+struct News {
+  std::vector<HotKey> hot_keys;
+  std::vector<log::Remark> remarks;
 };
 
 }  // namespace gyre::node

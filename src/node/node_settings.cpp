@@ -2,10 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include <gyre/core/error.hpp>
+#include <gyre/http/client.hpp>
 #include <gyre/reflect/type.hpp>
 
 #include "node/allowance.hpp"
+#include "reflect/wording.hpp"
 
 namespace gyre::node {
 namespace {
@@ -40,6 +44,30 @@ void check_listener(const Requirement& require, const Listener& listener) {
   }
 }
 
+void check_admin(const Requirement& require, const AdminSettings& admin) {
+  constexpr std::size_t shortest_token = 16;
+  const auto holds_listener = [&](const char* network) {
+    return net::Network::parse(network).contains(*admin.listen);
+  };
+  require(!admin.listen || admin.token ||
+              std::ranges::any_of(std::array{"127.0.0.0/8", "::1", "unix"}, holds_listener),
+          "admin.listen", R"(is beyond loopback, so it needs admin.token = { env = "NAME" })");
+  require(!admin.token || admin.token->reveal().size() >= shortest_token, "admin.token",
+          fmt::format("needs at least {} characters", shortest_token));
+}
+
+void check_trace(const Requirement& require, const TraceSettings& trace) {
+  require(trace.sample >= 0 && trace.sample <= 1, "trace.sample", "must be from 0 to 1");
+  require(trace.max_per_second >= 0.001, "trace.max_per_second", "must be at least 0.001");
+  try {
+    if (trace.url) {
+      trace.collector();
+    }
+  } catch (const Error& error) {
+    require(false, "trace", "cannot be used: " + error.message());
+  }
+}
+
 void check(const reflect::Document& document, const NodeSettings& settings) {
   using namespace std::chrono_literals;
   const Requirement require{document};
@@ -67,6 +95,9 @@ void check(const reflect::Document& document, const NodeSettings& settings) {
     check_listener(require, listener);
   }
 
+  require(settings.stall_after >= 5ms, "stall_after", R"(must be at least 5ms, or "forever")");
+  check_admin(require, settings.admin);
+  check_trace(require, settings.trace);
   const http::Limits& http = settings.http;
   require(http.max_streams > 0, "http.max_streams", "must be above 0");
   require(http.max_resets_per_second > 0, "http.max_resets_per_second", "must be above 0");
@@ -98,6 +129,9 @@ NodeSettings NodeSettings::read(reflect::Document& document) {
   settings.workers = settings.workers.value_or(std::min(allowance.cores, most_workers));
   settings.session_memory = settings.session_memory.value_or(ByteSize{allowance.memory / 2});
   check(document, settings);
+  settings.trace.service = reflect::valid_text(
+      settings.trace.service.value_or(std::filesystem::path(settings.modules.front().text).stem()),
+      256);
   settings.offload.threads =
       settings.offload.threads.value_or(std::max(1U, allowance.cores / *settings.workers));
   return settings;

@@ -14,6 +14,7 @@
 #include "grpc/limits.hpp"
 #include "http/limits.hpp"
 #include "node/listeners.hpp"
+#include "node/trace_settings.hpp"
 #include "sql/store_options.hpp"
 
 namespace gyre::node {
@@ -36,6 +37,11 @@ struct SnapshotSettings {
   Path file;
 };
 
+struct AdminSettings {
+  std::optional<net::Address> listen;
+  std::optional<Secret> token;
+};
+
 struct NodeSettings {
   std::vector<Path> modules;
   std::map<std::string, SnapshotSettings> snapshot;
@@ -55,10 +61,13 @@ struct NodeSettings {
   Duration max_queue_delay = std::chrono::seconds(1);
   Duration start_timeout = std::chrono::seconds(60);
   Duration hang_timeout = std::chrono::seconds(10);
+  Duration stall_after = std::chrono::milliseconds(100);
   Duration drain_timeout = std::chrono::seconds(30);
   http::Limits http;
   grpc::Limits grpc;
   log::Options log;
+  TraceSettings trace;
+  AdminSettings admin;
   OffloadSettings offload;
   sql::StoreOptions durable;
 

@@ -132,8 +132,8 @@ std::size_t OutboundLink::on_input(std::span<char> bytes) {
       if (frame.kind == PeerFrame::Kind::moved) {
         call->hold_for_retry(frame.call);
       } else {
-        call->finish(
-            {frame.code, frame.was_found, Buffer(frame.payload), std::string(frame.field)});
+        call->finish({frame.code, frame.was_found, Buffer(frame.payload), std::string(frame.field),
+                      std::string(frame.stack)});
       }
     }
   });

@@ -14,6 +14,8 @@ using Length = std::uint32_t;
 // A payload, and a call chain of the longest keys.
 constexpr std::size_t longest_frame = max_payload_size + (std::size_t{4} << 20);
 
+constexpr std::size_t longest_stack = std::size_t{64} * 1024;
+
 template <class Number>
 char* put(char* out, Number number) {
   std::memcpy(out, &number, sizeof number);
@@ -40,8 +42,20 @@ void write_frame(Buffer& out, PeerFrame::Kind kind, std::uint64_t id,
 }
 
 void write_call_as(PeerFrame::Kind kind, Buffer& out, std::uint64_t id, const Call& call) {
-  write_frame(out, kind, id, {std::to_underlying(call.mode)},
-              {call.type, call.method, call.key, call.chain, call.once, call.arguments});
+  const TraceContext& trace = call.cause.trace;
+  const std::array ids{trace.id_high, trace.id_low, trace.span_id};
+  const auto flags =
+      static_cast<std::uint8_t>((trace.is_sampled ? 1 : 0) | (trace.is_shared ? 2 : 0));
+  write_frame(out, kind, id, {std::to_underlying(call.mode), flags},
+              {call.type,
+               call.method,
+               call.key,
+               call.chain,
+               call.once,
+               call.arguments,
+               {reinterpret_cast<const char*>(ids.data()), sizeof ids},
+               trace.state,
+               call.cause.cmd});
 }
 
 // Past the end it gives zeros and empty texts, and remembers.
@@ -79,17 +93,24 @@ bool read_frame(Reader reader, PeerFrame& frame) {
   if (frame.kind == PeerFrame::Kind::call || frame.kind == PeerFrame::Kind::moved) {
     Call& call = frame.call;
     call.mode = reader.number<CallMode>();
+    const auto flags = reader.number<std::uint8_t>();
     for (auto* text :
          {&call.type, &call.method, &call.key, &call.chain, &call.once, &call.arguments}) {
       *text = reader.text();
     }
     call.slot = slot_of(call.key);
-    return call.mode <= CallMode::erase && reader.has_read_exactly_all();
+    Reader ids(reader.text());
+    call.cause = {{ids.number<std::uint64_t>(), ids.number<std::uint64_t>(),
+                   ids.number<std::uint64_t>(), (flags & 1) != 0, (flags & 2) != 0, reader.text()},
+                  reader.text()};
+    return call.mode <= CallMode::erase && flags <= 3 && ids.has_read_exactly_all() &&
+           reader.has_read_exactly_all();
   }
   if (frame.kind == PeerFrame::Kind::outcome) {
     frame.code = reader.number<Code>();
     frame.was_found = reader.number<std::uint8_t>() != 0;
     frame.field = reader.text();
+    frame.stack = reader.text();
     frame.payload = reader.text();
     return reader.has_read_exactly_all();
   }
@@ -144,6 +165,7 @@ void write_outcome(Buffer& out, std::uint64_t id, const Outcome& outcome) {
   write_frame(out, PeerFrame::Kind::outcome, id,
               {std::to_underlying(outcome.code), static_cast<std::uint8_t>(outcome.was_found)},
               {std::string_view(outcome.field).substr(0, max_key_size),
+               std::string_view(outcome.stack).substr(0, longest_stack),
                outcome.payload.view().substr(0, max_payload_size)});
 }
 

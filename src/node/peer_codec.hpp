@@ -2,9 +2,11 @@
 // its bytes. A frame is its u32 length, a u8 kind, a u64 id, and then:
 //
 //   hello    nothing; the id is "gyre" and the protocol's u32 version. It opens a link.
-//   call     u8 mode, then the texts type, method, key, chain, once and arguments.
+//   call     u8 mode, u8 trace flags (1 sampled, 2 shared), then the texts type, method, key,
+//   chain,
+//            once, arguments, trace ids (three u64), tracestate and Cmd.
 //   cancel   nothing. It withdraws the call with that id, if that has not started.
-//   outcome  u8 code, u8 found, then the texts field and payload.
+//   outcome  u8 code, u8 found, then the texts field, stack and payload.
 //   moved    the call with that id, sent back unrun by a worker that does not own its slot.
 //   standing nothing; the id is the sender's u32 table epoch and its u32 module version.
 //   sessions a text: the next piece of the packed Sessions of a move. It gets an outcome.
@@ -39,7 +41,7 @@ struct PeerFrame {
     malformed = 255
   };
 
-  static constexpr std::uint64_t version = 1;
+  static constexpr std::uint64_t version = 2;
   static constexpr std::uint64_t greeting = 0x65'72'79'67 | (version << 32);
 
   Standing standing() const {
@@ -53,6 +55,7 @@ struct PeerFrame {
   Code code = Code::ok;
   bool was_found = false;
   std::string_view field;
+  std::string_view stack;
   std::string_view payload;
 };
 

@@ -107,6 +107,15 @@ std::string RunFolder::snapshot_copy(unsigned version, const std::string& name) 
   return fmt::format("{}/{}-v{}-{}.snapshot", path_, master_, version, name);
 }
 
+std::optional<std::string> RunFolder::module_name(std::string_view path) const {
+  const std::string start = fmt::format("{}/{}-v", path_, master_);
+  if (!path.starts_with(start) || path.ends_with(".snapshot")) {
+    return std::nullopt;
+  }
+  const std::size_t after_version = path.find('-', start.size()) + 1;
+  return std::string(path.substr(path.find('-', after_version) + 1));
+}
+
 void RunFolder::remove_copies_but(unsigned version) const {
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(short_path(""), ignored)) {

@@ -44,6 +44,8 @@ class RunFolder {
   /// No name is used twice, since the loader would take it for the file that it has already.
   std::string module_copy(unsigned version, std::size_t index, const std::string& original) const;
   std::string snapshot_copy(unsigned version, const std::string& name) const;
+  /// The original's file name, if the path is that of a module's copy.
+  std::optional<std::string> module_name(std::string_view path) const;
   void remove_copies_but(unsigned version) const;
 
   /// Blocks until no master has the folder.

@@ -6,17 +6,15 @@
 #include <cerrno>
 
 #include <gyre/core/error.hpp>
-#include <gyre/reflect/type.hpp>
 
 #include "node/memory_file.hpp"
-#include "reflect/state.hpp"
 
 namespace gyre::node {
 namespace {
 
 void set_flags(const Succession& succession, int flags) {
   const Succession::OfCrew& crew = succession.crew;
-  std::vector<int> all{succession.folder, succession.client, crew.drained[0],
+  std::vector<int> all{succession.folder, succession.client, succession.admin, crew.drained[0],
                        crew.drained[1],   crew.closed[0],    crew.closed[1]};
   for (const Dispatcher::Saved::Port& port : crew.dispatcher.ports) {
     all.push_back(port.socket);
@@ -25,7 +23,7 @@ void set_flags(const Succession& succession, int flags) {
     all.insert(all.end(), {waiting.socket, waiting.unread});
   }
   for (const Child::Saved& child : crew.children) {
-    all.push_back(child.channel);
+    all.insert(all.end(), {child.channel, child.vitals});
   }
   for (const int descriptor : all) {
     fcntl(descriptor, F_SETFD, flags);
@@ -35,9 +33,7 @@ void set_flags(const Succession& succession, int flags) {
 }  // namespace
 
 void Succession::execute(const std::string& program) const {
-  Buffer json;
-  reflect::write_state(reflect::type_of<Succession>(), this, json);
-  const Descriptor file = write_memory_file(json.view());
+  const Descriptor file = write_value(*this);
   fcntl(file.number(), F_SETFD, 0);
   set_flags(*this, 0);
   log::flush(std::chrono::milliseconds(200));
@@ -48,8 +44,7 @@ void Succession::execute(const std::string& program) const {
 }
 
 Succession Succession::read(const Descriptor& file) {
-  Succession succession{};
-  reflect::read_state(reflect::type_of<Succession>(), &succession, read_memory_file(file));
+  auto succession = read_value<Succession>(file);
   set_flags(succession, FD_CLOEXEC);
   return succession;
 }

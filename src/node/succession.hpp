@@ -6,11 +6,11 @@
 
 #include "node/certificates.hpp"
 #include "node/dispatcher.hpp"
+#include "node/own_program.hpp"
 #include "node/release.hpp"
+#include "observe/totals.hpp"
 
 namespace gyre::node {
-
-inline const std::string own_program = "/proc/self/exe";
 
 struct Succession {
   struct OfCrew {
@@ -20,6 +20,7 @@ struct Succession {
     SlotTable table;
     Dispatcher::Saved dispatcher;
     std::vector<Child::Saved> children = {};
+    metrics::Totals retired_metrics = {};
   };
 
   /// Replaces this process with `program`, as `gyre resume`. It returns only by throwing.
@@ -30,6 +31,8 @@ struct Succession {
   int folder;
   /// The connection of the `gyre upgrade` that is waiting for an answer.
   int client;
+  /// The admin listener, or -1.
+  int admin;
   std::int64_t uptime_seconds;
   unsigned release;
   Source source;

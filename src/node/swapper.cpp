@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "app/snapshot_format.hpp"
+#include "node/meters.hpp"
 
 namespace gyre::node {
 namespace {
@@ -13,9 +14,9 @@ namespace {
 constexpr Duration probation = std::chrono::seconds(30);
 
 // The top-level keys that only a restart changes.
-constexpr std::array<std::string_view, 11> fixed_keys{
+constexpr std::array<std::string_view, 12> fixed_keys{
     "listen",    "tls", "proxy_from", "route_by", "listener", "workers",
-    "state_dir", "io",  "accept",     "offload",  "durable"};
+    "state_dir", "io",  "accept",     "offload",  "durable",  "admin"};
 
 std::string_view key_of(const reflect::Override& given) {
   return std::string_view(given.assignment).substr(0, given.assignment.find('='));
@@ -219,6 +220,7 @@ Step<Lines> Swapper::swap_to(Release next, Lines changes) {
       // Ignored: its replacement gets the new version.
     }
   }
+  metrics::series(crew_.loop(), meters::swap_pause).observe(metrics::in_seconds(pause));
   changes.insert(changes.begin(),
                  fmt::format("version {} is serving; the longest pause was {:.1f} ms", number,
                              static_cast<double>(pause.count()) / 1000));

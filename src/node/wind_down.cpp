@@ -20,6 +20,11 @@ void WindDown::begin(Stage stage, Duration limit) {
   loop_.set_timer(*this, loop_.now());
 }
 
+void WindDown::end() {
+  cancel_timer();
+  loop_.stop();
+}
+
 void WindDown::cut_off_what_is_left() {
   if (!worker_.is_drained()) {
     log::warning("cutting off work that is unfinished at drain_timeout",
@@ -41,7 +46,7 @@ void WindDown::on_timer() {
       if ((worker_.is_drained() && worker_.peers().is_unvisited() && channel_.has_sent_all()) ||
           is_late) {
         cut_off_what_is_left();
-        loop_.stop();
+        end();
       }
       break;
     case Stage::draining:
@@ -68,7 +73,7 @@ void WindDown::on_timer() {
         log::error("stopping before every Session has finished its calls and its on_idle");
       }
       if (is_late || (worker_.are_sessions_quiet() && closed_.have_all_arrived())) {
-        loop_.stop();
+        end();
       }
       break;
   }

@@ -33,6 +33,7 @@ class WindDown : private Timer {
 
   void begin(Stage stage, Duration limit);
   void cut_off_what_is_left();
+  void end();
   void on_timer() override;
 
   Loop& loop_;

@@ -8,6 +8,7 @@
 #include "app/socket_binding.hpp"
 #include "grpc/server.hpp"
 #include "http/server.hpp"
+#include "node/meters.hpp"
 #include "node/protocol_check.hpp"
 
 namespace gyre::node {
@@ -40,6 +41,8 @@ Worker::Worker(Loop& loop, Setup setup)
       gauge_(loop, forever),
       find_snapshot_(std::move(setup.find_snapshot)),
       runtime_(loop, runtime_setup(loop, setup)),
+      spans_(loop, setup.index),
+      accepted_(metrics::series(loop, meters::accepted)),
       datagram_loops_(loop),
       http_(new http::Server(loop, gauge_)),
       grpc_(new grpc::Server(*http_)),
@@ -143,6 +146,8 @@ void Worker::commit(unsigned number) {
     binding->commit(version(), generations_.back().prepared[name].get());
   }
   runtime_.adopt(version());
+  version().own_metrics().commit(number);
+  spans_.configure(settings().trace);
   apply_settings();
   if (has_started_) {
     runtime_.start();
@@ -215,6 +220,7 @@ void Worker::serve(const Arrival& arrival, Descriptor socket) {
     entrance.udp.emplace(std::move(socket));
     return;
   }
+  accepted_.add();
   net::Connection& connection = connections_.add(std::move(socket));
   connection.listener = static_cast<std::uint8_t>(arrival.listener);
   connection.has_moved = arrival.has_moved;
@@ -246,7 +252,25 @@ void Worker::join(const RunFolder& folder, SlotTable table, WorkerId id) {
   apply_settings();
 }
 
+void Worker::measure() {
+  metrics::series(loop_, meters::connections).set(static_cast<double>(connection_count()));
+  runtime_.sessions().measure();
+}
+
+void Worker::hand_over(Move move, std::function<void(const std::optional<std::string>&)> answer) {
+  moving_.emplace(loop_).spawn([this, move, answer = std::move(answer)]() -> Step<> {
+    std::optional<std::string> failure;
+    try {
+      co_await peers_->hand_over(move);
+    } catch (const Error& error) {
+      failure = error.message();
+    }
+    answer(failure);
+  });
+}
+
 void Worker::set_table(SlotTable table) {
+  moving_.reset();
   peers_->set_table(std::move(table));
   apply_settings();
 }

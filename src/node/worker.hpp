@@ -15,6 +15,7 @@
 #include "node/mappings.hpp"
 #include "node/node_settings.hpp"
 #include "node/peers.hpp"
+#include "node/span_exporter.hpp"
 
 namespace gyre::grpc {
 class Server;
@@ -79,6 +80,8 @@ class Worker {
   Version& version() { return generations_.back().version; }
   const NodeSettings& settings() const { return generations_.back().settings; }
 
+  /// Sends Sessions to another worker, and says how that went, unless a table comes first.
+  void hand_over(Move move, std::function<void(const std::optional<std::string>& failure)> answer);
   void set_table(SlotTable table);
   Peers& peers() { return *peers_; }
 
@@ -96,6 +99,9 @@ class Worker {
   bool are_sessions_quiet();
 
   Runtime& runtime() { return runtime_; }
+  SpanExporter& spans() { return spans_; }
+  /// Brings its gauges up to date.
+  void measure();
   net::Connections& connections() { return connections_; }
   std::size_t connection_count() const { return connections_.size(); }
 
@@ -139,6 +145,9 @@ class Worker {
   std::list<Generation> prepared_;
   Runtime runtime_;
   std::optional<Peers> peers_;
+  std::optional<Scope> moving_;
+  SpanExporter spans_;
+  metrics::Series accepted_;
   std::deque<Entrance> entrances_;
   Scope datagram_loops_;
   http::Server* http_;

@@ -12,8 +12,11 @@
 #include <gyre/core/signals.hpp>
 #include <gyre/reflect/json.hpp>
 
+#include "node/flight_recorder.hpp"
+#include "node/inspection.hpp"
 #include "node/intake.hpp"
 #include "node/memory_file.hpp"
+#include "node/own_program.hpp"
 #include "node/wind_down.hpp"
 #include "reflect/state.hpp"
 
@@ -42,7 +45,8 @@ reflect::Document restore_document(const Descriptor& file) {
 }
 
 void apply_to_process(const NodeSettings& settings, const Launch& launch) {
-  log::configure(settings.log, launch.is_trial ? "trial" : fmt::format("worker {}", launch.index));
+  log::configure({launch.log_level.value_or(settings.log.level), settings.log.format},
+                 launch.is_trial ? "trial" : fmt::format("worker {}", launch.index));
   const auto seconds = std::chrono::floor<std::chrono::seconds>(settings.longest_stop()).count();
   seconds_to_outlive_master = static_cast<unsigned>(std::min<long>(seconds, INT_MAX) + 2);
 }
@@ -69,6 +73,9 @@ class WorkerProcess {
         loop_(begin_process(settings, launch_)),
         // A terminal or a service manager signals the whole group. The master leads the stop.
         signals_(loop_, {SIGINT, SIGTERM, SIGHUP}, [](int) {}),
+        recorder_(launch_.is_trial
+                      ? nullptr
+                      : std::make_unique<FlightRecorder>(loop_, given.at(Launch::vitals))),
         worker_(loop_,
                 {.number = launch_.version,
                  .document = restore_document(given.at(Launch::document)),
@@ -78,9 +85,11 @@ class WorkerProcess {
                  .on_connection_closed = [this](int socket) { intake_.on_closed(socket); },
                  .find_snapshot = std::bind_front(&RunFolder::snapshot_copy, &folder_)}),
         channel_(loop_,
-                 Descriptor(check_system_call(fcntl(worker_channel, F_DUPFD_CLOEXEC, 0), "dup")),
+                 Descriptor(check_system_call(fcntl(inherited_channel, F_DUPFD_CLOEXEC, 0), "dup")),
                  std::bind_front(&WorkerProcess::take, this)),
-        intake_(loop_, worker_, channel_, std::span(given).subspan(Launch::first_socket),
+        intake_(loop_, worker_, channel_,
+                launch_.is_trial ? std::span<Descriptor>()
+                                 : std::span(given).subspan(Launch::first_socket),
                 [this] { report_soon(); }),
         wind_down_(loop_, worker_, channel_, barrier_at(given, Launch::drained_ticket),
                    barrier_at(given, Launch::closed_ticket)) {
@@ -101,7 +110,11 @@ class WorkerProcess {
     if (!launch_.is_trial) {
       loop_.read_clock();
       report();
+      send_news();
       loop_.run();
+      if (!worker_.spans().is_idle()) {
+        gyre::run(loop_, worker_.spans().flush());
+      }
     }
   }
 
@@ -127,6 +140,11 @@ class WorkerProcess {
       intake_.take(message);
     } else if (message.kind == Kind::certificates && !message.descriptors.empty()) {
       worker_.reload_certificates(from_json<TlsBundle>(read_memory_file(message.descriptors[0])));
+    } else if (message.kind == Kind::log_level) {
+      launch_.log_level = from_json<log::Level>(message.text);
+      apply_to_process(worker_.settings(), launch_);
+    } else if (message.kind == Kind::inspect) {
+      send_file(Kind::inspection, inspect(loop_));
     } else if (message.kind == Kind::order) {
       obey(from_json<Order>(message.text), message.descriptors);
     }
@@ -134,7 +152,9 @@ class WorkerProcess {
 
   void obey(Order order, const std::vector<Descriptor>& files) {
     if (order.verb == Order::Verb::hand_over) {
-      moving_.emplace(loop_).adopt(answer_after(order, worker_.peers().hand_over(order.move)));
+      worker_.hand_over(order.move, [this, serial = order.serial](const auto& failure) {
+        send({serial, failure});
+      });
       return;
     }
     if (order.verb == Order::Verb::page_in) {
@@ -162,13 +182,13 @@ class WorkerProcess {
         // It started during the swap, and could not load the new version. Its replacement will.
         std::exit(EXIT_FAILURE);
       }
+      launch_.log_level.reset();
       apply_to_process(worker_.settings(), launch_);
       report();
     } else if (order.verb == Order::Verb::discard) {
       paging_.reset();
       worker_.discard_prepared();
     } else if (order.verb == Order::Verb::set_table) {
-      moving_.reset();
       worker_.set_table(std::move(order.table));
       report_soon();
     } else if (order.verb == Order::Verb::retire) {
@@ -193,6 +213,31 @@ class WorkerProcess {
     channel_.send({Kind::answer, std::string(json.view())});
   }
 
+  template <class Value>
+  void send_file(Kind kind, const Value& value) {
+    try {
+      ChannelMessage message{kind};
+      message.descriptors.push_back(write_value(value));
+      channel_.send(std::move(message));
+    } catch (const Error&) {
+      // Ignored: the worker is out of descriptors, and serving matters more.
+    }
+  }
+
+  // Nothing piles up for a master that is not reading.
+  void send_news() {
+    News news{worker_.runtime().sessions().hot_keys().take(), log::take_remarks()};
+    const double seconds =
+        metrics::in_seconds(loop_.now() - std::exchange(last_news_, loop_.now()));
+    for (HotKey& key : news.hot_keys) {
+      key.calls /= seconds;
+    }
+    if ((!news.hot_keys.empty() || !news.remarks.empty()) && channel_.has_sent_all()) {
+      send_file(Kind::news, news);
+    }
+    loop_.set_timer(news_timer_, news_period);
+  }
+
   void report_soon() {
     if (report_timer_.due() > loop_.now() + report_delay) {
       loop_.set_timer(report_timer_, report_delay);
@@ -200,6 +245,7 @@ class WorkerProcess {
   }
 
   void report() {
+    worker_.measure();
     const SessionHost& sessions = worker_.runtime().sessions();
     channel_.try_send(
         Kind::report,
@@ -212,34 +258,32 @@ class WorkerProcess {
   RunFolder folder_;
   Loop loop_;
   Signals signals_;
+  std::unique_ptr<FlightRecorder> recorder_;
   Worker worker_;
   Channel channel_;
   Intake intake_;
   WindDown wind_down_;
-  std::optional<Scope> moving_;
+
   std::optional<Scope> paging_;
   MemberTimer<WorkerProcess, &WorkerProcess::report> report_timer_{*this};
+  MemberTimer<WorkerProcess, &WorkerProcess::send_news> news_timer_{*this};
+  TimePoint last_news_;
 };
 
 }  // namespace
 
 int run_worker_process() {
   prctl(PR_SET_NAME, "gyre-worker");
-  fcntl(worker_channel, F_SETFD, FD_CLOEXEC);
-  // The master sends this before it starts the process.
-  std::optional<ChannelMessage> message = receive_message(worker_channel);
-  if (!message || message->kind != Kind::launch) {
-    throw Error(Code::invalid_argument, "workers are started by `gyre run`");
-  }
+  ChannelMessage message = take_launch_message();
   std::optional<WorkerProcess> process;
   try {
-    auto launch = from_json<Launch>(message->text);
+    auto launch = from_json<Launch>(message.text);
     end_with_master(launch.master);
-    reflect::Document document = restore_document(message->descriptors.at(Launch::document));
+    reflect::Document document = restore_document(message.descriptors.at(Launch::document));
     process.emplace(std::move(launch), NodeSettings::read(document),
-                    std::move(message->descriptors));
+                    std::move(message.descriptors));
   } catch (...) {
-    send_message(worker_channel, Kind::failure, to_error(std::current_exception()).message());
+    send_message(inherited_channel, Kind::failure, to_error(std::current_exception()).message());
     return EXIT_FAILURE;
   }
   process->run();

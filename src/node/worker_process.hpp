@@ -3,9 +3,6 @@
 
 namespace gyre::node {
 
-/// The descriptor on which a worker finds its channel.
-inline constexpr int worker_channel = 3;
-
 /// Returns the exit status. What keeps the worker from starting is sent to the master to report.
 int run_worker_process();
 

@@ -1,13 +1,18 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include <gyre/observe/log.hpp>
+#include <gyre/observe/span.hpp>
 
 #include "observe/log_line.hpp"
 #include "observe/log_queue.hpp"
+#include "observe/remarks.hpp"
+#include "reflect/wording.hpp"
 
 namespace gyre::log {
 namespace {
@@ -24,9 +29,10 @@ Format choose(Format format) {
 std::string report_loss(std::uint64_t dropped);
 
 struct Logger {
-  std::mutex mutex;  ///< Guards the format and the name.
+  std::mutex mutex;  ///< Guards the format, the name and the remarks.
   Format format = choose(Format::auto_);
   std::string process = "gyre";
+  std::vector<Remark> remarks;
   LogQueue queue{report_loss};
 };
 
@@ -36,12 +42,38 @@ Logger& logger() {
   return instance;
 }
 
+// A flood costs little, since what comes once there is no room is not even formatted.
+void keep_remark(const Entry& entry) {
+  constexpr std::size_t most = 8;
+  constexpr std::size_t longest_message = 200;
+  constexpr std::size_t longest_fields = 3072;
+  const std::lock_guard lock(logger().mutex);
+  std::vector<Remark>& remarks = logger().remarks;
+  if (remarks.size() == most) {
+    const auto lesser =
+        std::ranges::find_if(remarks, [&](const Remark& each) { return each.level < entry.level; });
+    if (lesser == remarks.end()) {
+      return;
+    }
+    remarks.erase(lesser);
+  }
+  remarks.push_back(
+      {std::chrono::floor<Duration>(WallClock::now().time_since_epoch()).count(), entry.level,
+       std::string(entry.process), reflect::valid_text(entry.message, longest_message),
+       reflect::valid_text(format_fields(entry, Format::text, longest_line), longest_fields)});
+}
+
 std::string line_for(Level level, std::string_view message, std::initializer_list<Field> fields) {
   std::unique_lock lock(logger().mutex);
   const Format format = logger().format;
   const std::string process = logger().process;
   lock.unlock();
-  return format_line({level, process, message, fields}, format);
+  const std::string trace_id = trace::id();
+  const Entry entry{level, process, message, fields, trace_id};
+  if (level >= Level::warning) {
+    keep_remark(entry);
+  }
+  return format_line(entry, format);
 }
 
 std::string report_loss(std::uint64_t dropped) {
@@ -83,6 +115,11 @@ void configure(const Options& options, std::string_view process_name) {
   lowest_level = options.level;
   logger().format = choose(options.format);
   logger().process = process_name;
+}
+
+std::vector<Remark> take_remarks() {
+  const std::lock_guard lock(logger().mutex);
+  return std::exchange(logger().remarks, {});
 }
 
 bool enabled(Level level) {

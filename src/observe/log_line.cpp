@@ -36,10 +36,35 @@ std::string format_text(std::string_view text, std::size_t room, Format format) 
   return is_bare ? escaped : '"' + escaped + '"';
 }
 
+/// Outside quotes, a quote needs no backslash, and errors are full of them.
+std::string unescape_quotes(std::string_view escaped) {
+  std::string text;
+  for (const char letter : escaped) {
+    if (letter == '"') {
+      text.pop_back();
+    }
+    text += letter;
+  }
+  return text;
+}
+
+std::string format_lines(std::string_view lines, Format format) {
+  constexpr std::size_t longest_part = 512;
+  std::string all;
+  while (!lines.empty() && all.size() < longest_text) {
+    const std::string line = escape(reflect::take_until(lines, '\n'), longest_part);
+    all += format == Format::text ? "\n    " + unescape_quotes(line)
+                                  : fmt::format(R"({}"{}")", all.empty() ? "" : ",", line);
+  }
+  return format == Format::text ? all : "[" + all + "]";
+}
+
 std::string format_value(const Field& field, Format format) {
   switch (field.kind) {
     case Field::Kind::text:
       return format_text(field.text, longest_text, format);
+    case Field::Kind::lines:
+      return format_lines(field.text, format);
     case Field::Kind::boolean:
       return field.boolean ? "true" : "false";
     case Field::Kind::integer:
@@ -57,6 +82,9 @@ std::string format_value(const Field& field, Format format) {
 }
 
 std::string format_field(const Field& field, Format format) {
+  if (field.kind == Field::Kind::lines && (field.text.empty() || format == Format::text)) {
+    return format_lines(field.text, Format::text);
+  }
   if (format == Format::text) {
     return fmt::format(" {}={}", format_text(field.key, longest_name, format),
                        format_value(field, format));
@@ -65,18 +93,6 @@ std::string format_field(const Field& field, Format format) {
   const bool is_taken = std::ranges::find(taken, field.key) != std::end(taken);
   return fmt::format(R"(,"{}{}":{})", is_taken ? "field_" : "", escape(field.key, longest_name),
                      format_value(field, format));
-}
-
-/// Outside quotes, a quote needs no backslash, and errors are full of them.
-std::string unescape_quotes(std::string_view escaped) {
-  std::string text;
-  for (const char letter : escaped) {
-    if (letter == '"') {
-      text.pop_back();
-    }
-    text += letter;
-  }
-  return text;
 }
 
 std::string format_head(const Entry& entry, Format format) {
@@ -97,19 +113,29 @@ std::string format_head(const Entry& entry, Format format) {
 
 }  // namespace
 
-std::string format_line(const Entry& entry, Format format) {
-  constexpr std::size_t room_for_ending = 32;
-  std::string line = format_head(entry, format);
+std::string format_fields(const Entry& entry, Format format, std::size_t room) {
+  const auto is_trace_id = [](const Field& field) { return field.key == "trace_id"; };
+  std::string all;
+  if (!entry.trace_id.empty() && std::ranges::none_of(entry.fields, is_trace_id)) {
+    all = format_field({"trace_id", entry.trace_id}, format);
+  }
+  std::string below;
   for (const Field& field : entry.fields) {
     const std::string text = format_field(field, format);
-    if (line.size() + text.size() + room_for_ending > longest_line) {
-      line += format_field({"truncated", true}, format);
+    if (all.size() + below.size() + text.size() > room) {
+      all += format_field({"truncated", true}, format);
       break;
     }
-    line += text;
+    (field.kind == Field::Kind::lines ? below : all) += text;
   }
-  line += format == Format::text ? "\n" : "}\n";
-  return line;
+  return all + below;
+}
+
+std::string format_line(const Entry& entry, Format format) {
+  constexpr std::size_t room_for_ending = 32;
+  const std::string head = format_head(entry, format);
+  return head + format_fields(entry, format, longest_line - head.size() - room_for_ending) +
+         (format == Format::text ? "\n" : "}\n");
 }
 
 }  // namespace gyre::log

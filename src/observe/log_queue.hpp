@@ -20,7 +20,7 @@ class LogQueue {
 
   explicit LogQueue(LossReport report_loss) : report_loss_(report_loss) {}
 
-  /// `line` ends in its only newline. It is dropped if the queue is full.
+  /// `line` ends in a newline. It is dropped if the queue is full.
   void push(std::string_view line);
 
   void flush(Duration at_most);

@@ -6,6 +6,7 @@
 
 #include <gyre/core/loop.hpp>
 
+#include "observe/outcall.hpp"
 #include "redis/command_traits.hpp"
 #include "redis/reply.hpp"
 
@@ -113,6 +114,7 @@ Step<> Engine::run(std::span<const Command> commands, detail::Into into) {
   }
   const std::optional<Duration> wait =
       commands.size() == 1 ? blocking_time(commands[0]) : std::nullopt;
+  const Outcall outcall({"Redis", name_of(commands[0])});
   Journey journey{.server = servers_.server_for(leading(commands)), .began = loop_.now()};
   while (true) {
     Request request(commands, journey.is_asking);
@@ -189,6 +191,7 @@ Step<> Engine::run_watched(Watched& watched, std::span<const Command> commands, 
   if (watched.wire == nullptr) {
     throw gyre::Error(Code::internal, "the Redis of a watch is used after the watch has ended");
   }
+  const Outcall outcall({"Redis", name_of(commands[0])});
   Request request(commands, false);
   watched.wire->send(request, blocking_time(commands[0]).value_or(Duration::zero()));
   try {

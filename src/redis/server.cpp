@@ -14,7 +14,7 @@ Server::Server(Loop& loop, Dial dial, Duration timeout, Duration patience)
       dial_(std::move(dial)),
       timeout_(timeout),
       patience_(patience),
-      pool_([this] { return open_own(); }),
+      pool_([this] { return open_own(); }, {.name = "redis"}),
       connecting_(loop) {}
 
 void Server::hold(Request& request) {

@@ -29,6 +29,16 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 
 }  // namespace
 
+std::string valid_text(std::string_view text, std::size_t longest) {
+  const std::string_view kept = whole_characters(text, longest);
+  if (std::ranges::all_of(kept, [](unsigned char byte) { return byte < 0x80; })) {
+    return std::string(kept);
+  }
+  Buffer quoted;
+  write_json_text(kept, quoted);
+  return from_json<std::string>(quoted.view());
+}
+
 std::string excerpt(std::string_view text, std::size_t longest) {
   const std::string_view kept = whole_characters(text, longest);
   Buffer quoted;

@@ -11,6 +11,9 @@ namespace gyre::reflect {
 /// Any bytes as one line of valid UTF-8, cut short with "..." after `longest` of them.
 std::string excerpt(std::string_view text, std::size_t longest = 64);
 
+/// Any bytes as valid UTF-8, with nothing escaped, from at most `longest` of them.
+std::string valid_text(std::string_view text, std::size_t longest);
+
 /// The excerpt, in quotes.
 std::string quote(std::string_view text);
 

@@ -26,14 +26,15 @@ std::string file_of(std::string_view url, const std::string& folder) {
 }
 
 // Closing the last connection to a SQLite file checkpoints it, which would hold up the loop.
-net::PoolOptions pool_options(const Options& options, Dialect dialect) {
+net::PoolOptions pool_options(const Options& options, Dialect dialect, std::string_view name) {
   if (options.pool_size == 0 || options.connect_timeout <= Duration::zero()) {
     throw gyre::Error(Code::invalid_argument, "pool_size and connect_timeout must be above 0");
   }
-  return dialect == Dialect::sqlite ? net::PoolOptions{.max_size = options.pool_size,
-                                                       .max_idle = forever,
-                                                       .max_age = forever}
-                                    : net::PoolOptions{.max_size = options.pool_size};
+  net::PoolOptions pool{.max_size = options.pool_size, .name = fmt::format("sql {}", name)};
+  if (dialect == Dialect::sqlite) {
+    pool.max_idle = pool.max_age = forever;
+  }
+  return pool;
 }
 
 Step<> try_to(Step<> step) {
@@ -50,7 +51,7 @@ Engine::Engine(Loop& loop, Options options, const std::string& folder, std::stri
     : loop_(loop),
       options_(std::move(options)),
       dialect_(options_.url ? dialect_of(options_.url->reveal()) : Dialect::sqlite),
-      pool_(pool_options(options_, dialect_),
+      pool_(pool_options(options_, dialect_, name),
             [](void* connection) { return static_cast<Connection*>(connection)->is_reusable(); }),
       work_(loop) {
   if (dialect_ == Dialect::sqlite) {

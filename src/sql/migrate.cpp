@@ -55,8 +55,7 @@ Step<> apply(Sql database, const Migration& migration) {
   co_await database.execute(
       "INSERT INTO gyre_migrations (number, name, checksum, applied_at) VALUES (?, ?, ?, ?)",
       migration.number, migration.name, migration.checksum,
-      to_json(std::chrono::floor<std::chrono::seconds>(std::chrono::system_clock::now()))
-          .substr(1, 20));
+      to_json(std::chrono::floor<std::chrono::seconds>(WallClock::now())).substr(1, 20));
 }
 
 // Leaves those that have yet to be applied.

@@ -5,6 +5,7 @@
 #include <gyre/core/loop.hpp>
 #include <gyre/sql/sql.hpp>
 
+#include "observe/outcall.hpp"
 #include "reflect/wording.hpp"
 #include "sql/engine.hpp"
 
@@ -130,6 +131,9 @@ void Query::submit() {
 // Returns with rows to read, or when there will be no more.
 Step<> Query::wait_for_news() {
   Request& request = *request_;
+  // A statement's values are apart from its text, but a script may hold any.
+  const Statement& statement = *request.statement;
+  const Outcall outcall({"SQL", statement.is_script ? "script" : std::string_view(statement.text)});
   if (request.stage == Request::Stage::made) {
     submit();
   }

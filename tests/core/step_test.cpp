@@ -135,12 +135,12 @@ TEST_F(Steps, TimeoutReachesEveryDescendantAndLeavesTheCallerFree) {
 TEST_F(Steps, InheritTheSoonerDeadlineAndTheTrace) {
   const auto look = []() -> Step<Inheritance> { co_return Context::current().inherited(); };
   const auto work = [&]() -> Step<Inheritance> {
-    Context::current().inherited().trace_id_low = 42;
+    Context::current().inherited().activity.trace.id_low = 42;
     co_return co_await timeout(1min, timeout(1h, look()));
   };
   const Inheritance inherited = run(work());
   EXPECT_LE(inherited.deadline, Clock::now() + 1min);
-  EXPECT_EQ(inherited.trace_id_low, 42U);
+  EXPECT_EQ(inherited.activity.trace.id_low, 42U);
 }
 
 TEST_F(Steps, StayCancelledAfterCatchingTheError) {

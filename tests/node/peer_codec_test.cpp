@@ -23,7 +23,15 @@ TEST(PeerCodec, CarriesAnyBytesAndWaitsForWholeFrames) {
     const std::array texts{random_text(random), random_text(random), random_text(random)};
     Buffer wire;
     write_call(wire, id,
-               {"Type", "method", texts[0], texts[1], texts[2], "once", CallMode::if_exists});
+               {"Type",
+                "method",
+                texts[0],
+                texts[1],
+                texts[2],
+                "once",
+                CallMode::if_exists,
+                0,
+                {{id, 2, 3, id % 2 == 0, id % 3 == 0, texts[1]}, texts[2]}});
     const std::size_t size = wire.size();
     write_outcome(wire, id, {Code::conflict, false, Buffer(texts[0]), texts[1]});
 
@@ -34,6 +42,10 @@ TEST(PeerCodec, CarriesAnyBytesAndWaitsForWholeFrames) {
     EXPECT_EQ(std::tie(frame->id, call.type, call.method, call.key, call.arguments, call.chain),
               std::tuple(id, "Type", "method", texts[0], texts[1], texts[2]));
     EXPECT_EQ(call.mode, CallMode::if_exists);
+    const TraceContext& trace = call.cause.trace;
+    EXPECT_EQ(std::tie(trace.id_high, trace.id_low, trace.span_id, trace.is_sampled,
+                       trace.is_shared, trace.state, call.cause.cmd),
+              std::tuple(id, 2, 3, id % 2 == 0, id % 3 == 0, texts[1], texts[2]));
 
     const PeerFrame& outcome = *decoder.decode({wire.data() + size, wire.size() - size}).message;
     EXPECT_EQ(std::tie(outcome.code, outcome.was_found, outcome.payload, outcome.field),
@@ -60,8 +72,8 @@ TEST(PeerCodec, StaysInsideDamagedFrames) {
 TEST(PeerCodec, RefusesAnotherVersion) {
   Buffer wire;
   write_hello(wire);
-  EXPECT_EQ(wire.view(), std::string_view("\x09\0\0\0\x01gyre\x01\0\0\0", 13));
-  wire.data()[9] = 2;
+  EXPECT_EQ(wire.view(), std::string_view("\x09\0\0\0\x01gyre\x02\0\0\0", 13));
+  wire.data()[9] = 1;
   EXPECT_EQ(PeerDecoder().decode({wire.data(), wire.size()}).message->kind,
             PeerFrame::Kind::malformed);
 }

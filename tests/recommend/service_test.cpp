@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "recommend/recommend_test.hpp"
+#include "support/browser.hpp"
 #include "support/frame_client.hpp"
 #include "support/stores.hpp"
 
@@ -188,51 +189,22 @@ TEST_F(Recommender, MeetsTheReferenceQualityOnMovieLens) {
   EXPECT_NEAR(ndcg(ratings), 0.087, 0.0005);
 }
 
-// It drives Chromium by the DevTools protocol, and prints what the page shows after each step.
+// It prints what the page shows after each step.
 constexpr std::string_view visit = R"js(
-  const [url, ...flags] = process.argv.slice(1);
-  const browser = require("child_process").spawn("chromium", [...flags, "--remote-debugging-pipe"],
-                                                 {stdio: ["ignore", "ignore", "ignore", "pipe", "pipe"]});
-  const waiting = new Map();
-  let unread = "", last = 0, sessionId;
-  browser.stdio[4].setEncoding("utf8").on("data", text => {
-    const messages = (unread + text).split("\0");
-    unread = messages.pop();
-    for (const {id, method, result} of messages.map(JSON.parse)) waiting.get(id ?? method)?.(result);
-  });
-  const next = key => new Promise(resolve => waiting.set(key, resolve));
-  const ask = (method, params) => {
-    browser.stdio[3].write(JSON.stringify({id: ++last, sessionId, method, params}) + "\0");
-    return next(last);
-  };
-  const run = async expression => (await ask("Runtime.evaluate", {expression})).result.value;
   const step = async action => {
-    await Promise.all([next("Page.loadEventFired"), action()]);
+    await load(action);
     console.log(await run("document.body.innerText"), "\n=====");
   };
-  (async () => {
-    const {targetId} = await ask("Target.createTarget", {url: "about:blank"});
-    ({sessionId} = await ask("Target.attachToTarget", {targetId, flatten: true}));
-    await ask("Page.enable");
-    await step(() => ask("Page.navigate", {url}));
-    await step(() => run(`document.forms[0].user.value = '<i>"Ann" & co'; document.forms[0].submit()`));
-    await step(() => run(`document.querySelector("button[value=like]").click()`));
-    sessionId = undefined;
-    ask("Browser.close");
-  })();
+  await step(() => ask("Page.navigate", {url}));
+  await step(() => run(`document.forms[0].user.value = '<i>"Ann" & co'; document.forms[0].submit()`));
+  await step(() => run(`document.querySelector("button[value=like]").click()`));
 )js";
 
 TEST_F(Recommender, HasAPageOnWhichALikeChangesTheListInChromium) {
   train();
   start_patiently();
   const std::string first = list("/recommend/newcomer").items.at(0).title.value();
-  const std::string pages =
-      output_of({"node", "-e", std::string(visit), "--", "http://" + address.to_string(),
-                 "--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking",
-                 "--disable-component-update", "--disable-crash-reporter",
-                 "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-                 "--user-data-dir=" + folder.path("profile"),
-                 geteuid() == 0 ? "--no-sandbox" : "--headless"});
+  const std::string pages = browse("http://" + address.to_string(), visit);
   EXPECT_THAT(pages, ::testing::ContainsRegex(
                          fmt::format("For 1\n.*fits your taste.*diversify[^µ]*[0-9] µs.*=====.*"
                                      "For <i>\"Ann\" & co\n{0}\npopular\n.*=====.*"

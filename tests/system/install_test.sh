@@ -32,7 +32,8 @@ cmake --build "$scratch/stock/build" | grep -F 'no work to do'
 cd "$scratch"
 gyre/bin/gyre new guests
 cd guests
-../gyre/bin/gyre dev --set listen="unix:$scratch/http" 2>"$scratch/log" &
+../gyre/bin/gyre dev --set listen="unix:$scratch/http" --set admin.listen="unix:$scratch/admin" \
+  2>"$scratch/log" &
 trap 'kill $!; wait $!; cat "$scratch/log"; rm -rf "$scratch"' EXIT
 
 eventually() {
@@ -47,6 +48,7 @@ answers() {
 }
 
 eventually answers 'Hello, Ann'
+grep -F 'admin.listen' gyre.toml
 ctest --test-dir build --no-tests=error --output-on-failure
 sed -i 's/"Hello, "/mistake/' guests.cpp
 eventually grep "undeclared identifier 'mistake'" "$scratch/log"

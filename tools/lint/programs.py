@@ -32,3 +32,12 @@ def check_python(files: Sequence[Path]) -> Iterator[str]:
         everything = [path for path in project_files() if path.suffix == ".py"]
         mypy = ["/usr/bin/python3", "-m", "mypy", "--strict", f"--cache-dir={BUILD}/lint/mypy"]
         yield from complaints(mypy, everything)
+
+
+def check_javascript(files: Sequence[Path]) -> Iterator[str]:
+    scripts = [path for path in files if path.suffix == ".js"]
+    packages = BUILD.parent / "peers/javascript/node_modules"
+    lint = [f"{packages}/.bin/eslint", "--config", "tools/lint/eslint.config.cjs"]
+    yield from complaints(["env", f"NODE_PATH={packages.resolve()}", *lint], scripts)
+    types = ["--noEmit", "--allowJs", "--checkJs", "--strict", "--target", "es2022"]
+    yield from complaints([f"{packages}/.bin/tsc", *types, "--moduleDetection", "force"], scripts)

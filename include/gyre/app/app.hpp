@@ -15,6 +15,7 @@
 namespace gyre {
 
 class Commands;
+class TestApp;
 namespace http {
 class Group;
 struct Anyone;
@@ -128,11 +129,18 @@ class App {
     return Handle{}.inject({.version = version_, .name = name});
   }
 
+  /// The same, for a handle that starts with options, such as a metric.
+  template <class Handle>
+  Handle handle(std::string_view name, Handle options) {
+    return options.inject({.version = version_, .name = name});
+  }
+
   /// Which worker this is, from 0. A replacement has the number of the worker that it replaces.
   unsigned worker_index() const;
 
  private:
   friend class Commands;
+  friend class TestApp;
   friend class http::Group;
 
   template <class Callable>

@@ -36,14 +36,16 @@ struct CmdResult {
 };
 
 class Version;
+struct CmdMeter;
 
 struct Cmd {
-  /// "http", "grpc", one of the three below, or the name that the module gave a protocol of its
+  /// "http", "grpc", one of the four below, or the name that the module gave a protocol of its
   /// own.
   std::string protocol;
   static constexpr std::string_view as_service = "app.service";
   static constexpr std::string_view as_named = "app.named_cmd";
   static constexpr std::string_view as_scheduled = "app.schedule";
+  static constexpr std::string_view as_stand_in = "app.stand_in";
 
   std::string route;
   CmdOptions options;
@@ -65,18 +67,28 @@ struct Cmd {
   /// One of these two is set. The request must stay valid until `start`'s Step ends.
   void (*run)(void* callable, Exchange& exchange) = nullptr;
   Step<> (*start)(void* callable, Exchange& exchange) = nullptr;
+
+  mutable CmdMeter* meter = nullptr;
 };
 
 namespace detail {
 
-template <class T>
+/// Reads the input struct, where the protocol has no way of its own.
+struct BindByName {
+  template <class T>
+  static void read(Exchange& exchange, T& input) {
+    exchange.read_input(reflect::type_of<T>(), &input);
+    gyre::validate(input);
+  }
+};
+
+template <class T, class Reading = BindByName>
 T take_parameter(Exchange& exchange) {
   if constexpr (ProtocolParameter<T>) {
     return T::from(exchange);
   } else {
     T input{};
-    exchange.read_input(reflect::type_of<T>(), &input);
-    gyre::validate(input);
+    Reading::read(exchange, input);
     return input;
   }
 }

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include <gyre/core/activity.hpp>
 #include <gyre/core/error.hpp>
 #include <gyre/core/pin.hpp>
 #include <gyre/core/step.hpp>
@@ -14,15 +15,15 @@
 
 namespace gyre {
 
+class Context;
 class Loop;
 class Wait;
+struct Trail;
 
 /// What a child context takes over from its parent.
 struct Inheritance {
   TimePoint deadline = never;
-  std::uint64_t trace_id_high = 0;
-  std::uint64_t trace_id_low = 0;
-  std::uint64_t span_id = 0;
+  Activity activity;
   /// The Sessions that are kept busy until this work ends. It outlives the context.
   std::string_view call_chain;
   /// What to pin, to keep the module whose code this is loaded.
@@ -36,6 +37,14 @@ class Dependant : public Link<Dependant> {
   virtual void cancel(Code reason) = 0;
 };
 
+/// A context's place among those of its loop that are waiting.
+struct Sleeper : Link<Sleeper> {
+  explicit Sleeper(Context& its_context) : context(its_context) {}
+
+  Context& context;
+  TimePoint since;
+};
+
 class Context : private Task, private Timer {
  public:
   explicit Context(Loop& loop) : loop_(loop) {}
@@ -43,6 +52,8 @@ class Context : private Task, private Timer {
 
   /// The context of the running Step. Throws if no Step is running.
   static Context& current();
+  /// Null if none is.
+  static Context* running();
 
   Loop& loop() const { return loop_; }
   Inheritance& inherited() { return inherited_; }
@@ -64,13 +75,21 @@ class Context : private Task, private Timer {
 
   /// Where the context is suspended. Its parents are the rest of the async stack.
   const Frame* innermost_frame() const { return innermost_; }
+  bool is_waiting() const { return wait_ != nullptr; }
+  /// Whether it waits for something that a cancellation has to end first, such as its children.
+  bool is_joining() const;
+  /// The one whose Scope it runs in, if that is still there.
+  virtual Context* parent() const { return nullptr; }
+
+  /// What it has called, and has yet to hear from.
+  const Subject* awaited = nullptr;
 
  protected:
   /// Runs `root`, which the caller keeps alive, from the loop's ready queue.
   void start(Frame& root);
   /// Runs `root` at once, as far as its first wait.
   void start_now(Frame& root);
-  /// Makes a context that has finished fit to start again.
+  /// Makes a context that has finished fit to start again, for the same activity.
   void reset();
 
   /// The root has its result or its error. May destroy the context.
@@ -79,11 +98,16 @@ class Context : private Task, private Timer {
  private:
   friend class Wait;
   friend struct Frame;
+  friend class Scope;
+  friend const Trail* find_trail(const std::exception_ptr& exception);
   friend Step<> yield();
 
   void on_turn() final;
   void on_timer() final;
   void resume_next_turn(Frame& frame);
+  void finish_with_trail();
+  /// The trail of that exception, which may be new.
+  Trail& trail_of(const std::exception_ptr& exception);
 
   Loop& loop_;
   Frame* root_ = nullptr;
@@ -92,6 +116,8 @@ class Context : private Task, private Timer {
   Code cancellation_ = Code::ok;
   Inheritance inherited_;
   List<Dependant> dependants_;
+  Sleeper sleeper_{*this};
+  Trail* trail_ = nullptr;  // Owned.
 };
 
 /// The one way to suspend: `co_await wait` returns after `wake`, or throws on cancellation.
@@ -111,7 +137,9 @@ class Wait {
 
   bool await_ready() const noexcept { return is_woken_; }
   template <class Promise>
-  bool await_suspend(std::coroutine_handle<Promise> waiter) noexcept {
+  bool await_suspend(std::coroutine_handle<Promise> waiter,
+                     std::source_location place = std::source_location::current()) noexcept {
+    waiter.promise().waits_at = place;
     return suspend(waiter.promise());
   }
   void await_resume();

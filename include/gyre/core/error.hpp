@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <source_location>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -53,7 +54,8 @@ struct FieldFault {
 class [[gnu::visibility("default")]] Error : public std::exception {
  public:
   /// `field` is the path of the input at fault, such as "items[2].price", if there is one.
-  Error(Code code, std::string message, std::string field = {});
+  Error(Code code, std::string message, std::string field = {},
+        std::source_location place = std::source_location::current());
   /// An `unprocessable` whose message lists them all. Only that crosses to another worker.
   explicit Error(std::vector<FieldFault> faults);
   Error(const Error& other);
@@ -68,11 +70,17 @@ class [[gnu::visibility("default")]] Error : public std::exception {
   const std::vector<FieldFault>& faults() const { return faults_; }
   const char* what() const noexcept override;
 
+  /// The lines of the user's code that it has come through, innermost first, each ending in a
+  /// newline. `to_error` adds the latest. A client's fault has none.
+  const std::string& stack() const { return stack_; }
+  void extend_stack(std::string_view lines);
+
  private:
   Code code_;
   std::string message_;
   std::string field_;
   std::vector<FieldFault> faults_;
+  std::string stack_;
 };
 
 /// Copies any exception into an Error, which holds nothing of the code that threw it.

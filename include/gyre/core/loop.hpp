@@ -15,6 +15,7 @@ namespace gyre {
 class Annex;
 class Backend;
 class TimerWheel;
+struct Sleeper;
 
 enum class Io { auto_, io_uring, epoll };
 
@@ -33,6 +34,14 @@ struct LoopOptions {
   unsigned inbox_size = 65536;
 };
 
+/// Told when a loop starts to work, and when it has done.
+class TurnWatcher {
+ public:
+  virtual ~TurnWatcher() = default;
+  virtual void on_turn_began(TimePoint now) = 0;
+  virtual void on_turn_ended(TimePoint now) = 0;
+};
+
 class Loop {
  public:
   /// Throws, with advice, if the back end that was asked for cannot be had.
@@ -45,6 +54,11 @@ class Loop {
 
   /// One turn, which sleeps no later than `latest` if there is nothing to do.
   void turn(TimePoint latest = never);
+  /// When it next has something to do, unless I/O comes first. It does not sleep.
+  TimePoint next_work();
+  void watch_turns(TurnWatcher* watcher) { watcher_ = watcher; }
+  /// The contexts that are waiting, from the one that began to first.
+  List<Sleeper>& sleepers() { return sleepers_; }
 
   /// The time, as of the last look at the clock: at most a few callbacks ago.
   TimePoint now() const { return now_; }
@@ -119,6 +133,8 @@ class Loop {
   List<Task> ready_;
   List<Task> next_turn_;
   List<Task> flush_;
+  List<Sleeper> sleepers_;
+  TurnWatcher* watcher_ = nullptr;
   std::unique_ptr<TimerWheel> timers_;
   std::unique_ptr<Backend> backend_;
   std::unique_ptr<Annex> annex_;

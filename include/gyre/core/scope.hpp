@@ -10,6 +10,7 @@
 #include <utility>
 
 #include <gyre/core/context.hpp>
+#include <gyre/core/erased.hpp>
 
 namespace gyre {
 namespace detail {
@@ -66,7 +67,8 @@ class Scope : private Dependant {
 
   std::size_t size() const { return size_; }
 
-  // The compiled core of `spawn`, `all`, `any` and `timeout`.
+  // The compiled core of `spawn`, `all`, `any` and `timeout`. A Step that is marked `at_once`
+  // starts on the spot.
 
   void adopt(Step<> step, TimePoint deadline = never);
   /// Runs a Step that the caller owns, and which keeps its own result.
@@ -80,6 +82,7 @@ class Scope : private Dependant {
 
   void cancel(Code reason) override;
   Step<> wait_for_children();
+  [[noreturn]] void rethrow_first_error() const;
   void launch(Frame& frame, Step<> owned, TimePoint deadline);
   void on_child_finished(Child& child, Frame& frame);
 
@@ -93,6 +96,7 @@ class Scope : private Dependant {
   bool wants_first_success_ = false;
   Frame* first_success_ = nullptr;
   std::exception_ptr first_error_;
+  Erased first_trail_;
 };
 
 }  // namespace gyre

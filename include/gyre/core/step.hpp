@@ -8,6 +8,7 @@
 #include <coroutine>
 #include <exception>
 #include <optional>
+#include <source_location>
 #include <type_traits>
 #include <utility>
 
@@ -32,13 +33,17 @@ struct Frame : pool::Allocated {
 
   std::suspend_always initial_suspend() const noexcept { return {}; }
   Return final_suspend() const noexcept { return {parent}; }
-  void unhandled_exception() noexcept { error = std::current_exception(); }
+  void unhandled_exception(std::source_location step = std::source_location::current()) noexcept;
 
   /// Makes this the child of `caller`, and returns what to resume.
   std::coroutine_handle<> enter(Frame& caller) noexcept;
+  /// Throws its error into the Step that awaits it.
+  [[noreturn]] void rethrow() const;
 
   std::coroutine_handle<> coroutine;
   Frame* parent = nullptr;  ///< The Step that awaits this one; null at the root of a context.
+  /// Its latest `co_await`.
+  std::source_location waits_at;
   std::exception_ptr error;
   bool starts_when_cancelled = false;  ///< For a Step that cleans up.
   /// Even when the loop's budget is spent. For a Step that waits for what its caller has just found
@@ -98,7 +103,10 @@ class [[nodiscard("a Step does nothing until it is awaited")]] Step {
   struct Awaiter {
     bool await_ready() const noexcept { return false; }
     template <class Caller>
-    std::coroutine_handle<> await_suspend(std::coroutine_handle<Caller> caller) const noexcept {
+    std::coroutine_handle<> await_suspend(
+        std::coroutine_handle<Caller> caller,
+        std::source_location place = std::source_location::current()) const noexcept {
+      caller.promise().waits_at = place;
       return step.frame().enter(caller.promise());
     }
     T await_resume() const { return step.take_result(); }
@@ -126,7 +134,7 @@ class [[nodiscard("a Step does nothing until it is awaited")]] Step {
   Frame& frame() const { return *promise_; }
   T take_result() const {
     if (promise_->error) {
-      std::rethrow_exception(promise_->error);
+      promise_->rethrow();
     }
     if constexpr (!std::is_void_v<T>) {
       return std::move(*promise_->value);

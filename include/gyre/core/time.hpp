@@ -6,7 +6,24 @@
 
 namespace gyre {
 
-using Clock = std::chrono::steady_clock;
+/// `std::chrono::steady_clock`, except under a TestApp.
+struct Clock {
+  using duration = std::chrono::steady_clock::duration;
+  using rep = duration::rep;
+  using period = duration::period;
+  using time_point = std::chrono::steady_clock::time_point;
+  static constexpr bool is_steady = true;
+
+  static time_point now() noexcept;
+};
+
+/// `std::chrono::system_clock`, except under a TestApp.
+struct WallClock {
+  using time_point = std::chrono::system_clock::time_point;
+
+  static time_point now() noexcept;
+};
+
 using TimePoint = Clock::time_point;
 
 /// Milliseconds are the resolution of timers, and hold any sensible span without overflow.

@@ -94,31 +94,30 @@ class Writer {
 
 namespace detail {
 
-template <class T>
-T take_parameter(Exchange& exchange) {
-  if constexpr (ProtocolParameter<T>) {
-    return T::from(exchange);
-  } else {
-    T request;
+struct ParseMessage {
+  template <class T>
+  static void read(Exchange& exchange, T& request) {
     read_request(exchange, incoming(request));
-    return request;
   }
-}
+};
+
+using gyre::detail::take_parameter;
 
 template <class Callable, class... Inputs>
 void run_rpc(void* callable, Exchange& exchange) {
-  send_reply(exchange,
-             outgoing((*static_cast<Callable*>(callable))(take_parameter<Inputs>(exchange)...)));
+  send_reply(exchange, outgoing((*static_cast<Callable*>(callable))(
+                           take_parameter<Inputs, ParseMessage>(exchange)...)));
 }
 
 template <class Callable, class Result, class... Inputs>
 Step<> start_rpc(void* erased, Exchange& exchange) {
   Callable& callable = *static_cast<Callable*>(erased);
   if constexpr (std::is_void_v<Result>) {
-    co_await callable(take_parameter<Inputs>(exchange)...);
+    co_await callable(take_parameter<Inputs, ParseMessage>(exchange)...);
     exchange.reply_done();
   } else {
-    send_reply(exchange, outgoing(co_await callable(take_parameter<Inputs>(exchange)...)));
+    send_reply(exchange,
+               outgoing(co_await callable(take_parameter<Inputs, ParseMessage>(exchange)...)));
   }
 }
 

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <string>
 #include <type_traits>
 
 #include <gyre/core/erased.hpp>
@@ -24,6 +25,8 @@ struct PoolOptions {
   /// A connection is closed after this long unused, or when it is next free after this long in all.
   Duration max_idle = std::chrono::seconds(60);
   Duration max_age = std::chrono::hours(1);
+  /// What the metrics call it. Pools of one name are added up.
+  std::string name = "unnamed";
 };
 
 /// The compiled core of a Pool.

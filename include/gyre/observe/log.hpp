@@ -19,7 +19,7 @@ enum class Level { debug, info, warning, error };
 enum class Format {
   auto_,  ///< Text on a terminal, and JSON anywhere else.
   text,
-  json,  ///< An object per line: time, level, message, process, pid, and then the fields.
+  json,  ///< An object per line: time, level, message, process, pid, trace_id, then the fields.
 };
 
 struct Options {
@@ -30,7 +30,7 @@ struct Options {
 /// Views its key and text, so it lasts only for the call that it is made for. In JSON, a key that
 /// every line has already, such as "pid", is written as "field_pid".
 struct Field {
-  enum class Kind : std::uint8_t { text, boolean, integer, natural, floating, duration };
+  enum class Kind : std::uint8_t { text, boolean, integer, natural, floating, duration, lines };
 
   Field(std::string_view name, std::string_view value) : key(name), kind(Kind::text), text(value) {}
   Field(std::string_view name, const char* value)
@@ -53,6 +53,13 @@ struct Field {
       kind = Kind::natural;
       natural = value;
     }
+  }
+
+  /// A list in JSON, and indented lines under the entry in text. It is left out if there are none.
+  static Field lines(std::string_view name, std::string_view text) {
+    Field field(name, text);
+    field.kind = Kind::lines;
+    return field;
   }
 
   std::string_view key;

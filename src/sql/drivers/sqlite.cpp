@@ -1,10 +1,13 @@
 // The driver for SQLite. Every call into SQLite is made on a blocking thread.
 
+#include <map>
+
 #include <gyre/core/combine.hpp>
 #include <gyre/core/offload.hpp>
 #include <gyre/core/permits.hpp>
 #include <gyre/core/semaphore.hpp>
 
+#include "core/simulation.hpp"
 #include "sql/drivers/sqlite_file.hpp"
 
 namespace gyre::sql {
@@ -76,6 +79,19 @@ class SqliteConnection final : public Connection {
   std::optional<Mutex::Guard> lock_;
 };
 
+// In a Simulation, a writer that waited for another worker's on its thread would wait for ever, so
+// all of them share one line.
+std::shared_ptr<Mutex> line_of_writers(const std::string& path) {
+  if (Simulation::present() == nullptr) {
+    return std::make_shared<Mutex>();
+  }
+  thread_local std::map<std::string, std::weak_ptr<Mutex>> lines;
+  std::erase_if(lines, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Mutex> line = lines[path].lock();
+  lines[path] = line = line ? line : std::make_shared<Mutex>();
+  return line;
+}
+
 class SqliteDriver final : public Driver {
  public:
   explicit SqliteDriver(std::string path) : path_(std::move(path)) {}
@@ -83,12 +99,12 @@ class SqliteDriver final : public Driver {
   Step<std::unique_ptr<Connection>> connect() override {
     auto file =
         co_await offload_blocking([path = path_] { return std::make_shared<SqliteFile>(path); });
-    co_return std::make_unique<SqliteConnection>(std::move(file), writing_);
+    co_return std::make_unique<SqliteConnection>(std::move(file), *writing_);
   }
 
  private:
   std::string path_;
-  Mutex writing_;
+  std::shared_ptr<Mutex> writing_ = line_of_writers(path_);
 };
 
 }  // namespace

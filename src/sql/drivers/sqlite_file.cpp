@@ -10,6 +10,7 @@
 
 #include <gyre/core/offload.hpp>
 
+#include "core/simulation.hpp"
 #include "sql/tokens.hpp"
 
 namespace gyre::sql {
@@ -72,13 +73,14 @@ SqliteFile::SqliteFile(const std::string& path) {
     sqlite3_progress_handler(
         opened, steps_between_looks, [](void*) -> int { return offload_cancelled(); }, nullptr);
     // The change to WAL does not wait for another process that is making it.
-    constexpr const char* settings =
-        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-        "PRAGMA journal_size_limit = 67108864";
+    const std::string settings = fmt::format(
+        "PRAGMA synchronous = {}; PRAGMA journal_mode = WAL; PRAGMA foreign_keys = ON;"
+        "PRAGMA journal_size_limit = 67108864",
+        Simulation::present() == nullptr ? "FULL" : "OFF");
     int result = SQLITE_BUSY;
     for (int attempts = 0; (result & 0xff) == SQLITE_BUSY && (attempts == 0 || pause(attempts - 1));
          ++attempts) {
-      result = sqlite3_exec(opened, settings, nullptr, nullptr, nullptr);
+      result = sqlite3_exec(opened, settings.c_str(), nullptr, nullptr, nullptr);
     }
     check(result);
     sqlite3_busy_handler(

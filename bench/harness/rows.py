@@ -1,6 +1,6 @@
 """The benchmark's rows: who is measured, under what load, and what Gyre has to reach."""
 
-from . import recommend, rpc, web
+from . import observing, recommend, rpc, web
 from .changing import moving, swapping
 from .contest import Row, Target
 from .measures import (
@@ -128,6 +128,19 @@ ROWS = (
             "nginx": PIPELINED.on(nginx),
         },
         (Target("Gyre", 1.33, "floor"),),
+    ),
+    Row(
+        "observing",
+        "The cost of watching",
+        CPU,
+        {
+            "defaults": KEEP_ALIVE.on(gyre()),
+            "no stall watch": KEEP_ALIVE.on(gyre("stall_after=forever")),
+            "10 scrapes a second": observing.scraped(KEEP_ALIVE, 0.1),
+            "traces, as sampled by default": observing.tracing(KEEP_ALIVE),
+            "every request traced": observing.tracing(KEEP_ALIVE, "trace.max_per_second=1e9"),
+        },
+        (),
     ),
     Row(
         "new-connection",

@@ -4,8 +4,6 @@
 
 #include <gyre/core/loop.hpp>
 
-#include "core/random.hpp"
-
 namespace gyre::trace {
 namespace {
 
@@ -18,27 +16,19 @@ constexpr metrics::Definition lost_spans{metrics::Kind::counter, "gyre_spans_los
 
 Recorder::Recorder(Loop& loop) : loop_(loop) {}
 
-void Recorder::begin(Activity& activity) {
-  activity.trace = {.id_high = draw_random(), .id_low = draw_random()};
-  activity.recorder = nullptr;
-  if (sampling_) [[unlikely]] {
-    activity.trace.is_shared = true;
-    activity.trace.is_sampled = should_sample();
-    activity.recorder = activity.trace.is_sampled ? this : nullptr;
-  }
-}
-
 // Each trace uses up its share of a second, and a second's worth may come at once.
-bool Recorder::should_sample() {
+void Recorder::sample(Activity& activity) {
   using namespace std::chrono;
   const TimePoint now = loop_.now();
+  activity.trace.is_shared = true;
   if (spent_until_ >= now + seconds(1) ||
       std::ldexp(static_cast<double>(draw_random() >> 11), -53) >= sampling_->share) {
-    return false;
+    return;
   }
   spent_until_ = std::max(spent_until_, now) +
                  round<Clock::duration>(duration<double>(1 / sampling_->most_per_second));
-  return true;
+  activity.trace.is_sampled = true;
+  activity.recorder = this;
 }
 
 void Recorder::add(std::unique_ptr<Record> record) {

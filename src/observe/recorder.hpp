@@ -12,6 +12,7 @@
 #include <gyre/core/wait_queue.hpp>
 #include <gyre/observe/span.hpp>
 
+#include "core/random.hpp"
 #include "observe/registry.hpp"
 
 namespace gyre::trace {
@@ -56,7 +57,15 @@ class Recorder {
   void configure(std::optional<Sampling> sampling) { sampling_ = sampling; }
 
   /// Gives the activity a new trace.
-  void begin(Activity& activity);
+  void begin(Activity& activity) {
+    // Half of the id is enough to be unique in one worker, and the salt tells workers apart.
+    const std::uint64_t drawn = draw_random();
+    activity.trace = {.id_high = (drawn * salt_) ^ salt_, .id_low = drawn};
+    activity.recorder = nullptr;
+    if (sampling_) [[unlikely]] {
+      sample(activity);
+    }
+  }
   /// Has it go on with another's, whose choice stands.
   void follow(Activity& activity, const TraceContext& parent) {
     activity.trace = parent;
@@ -71,9 +80,10 @@ class Recorder {
   void count_lost(std::size_t count);
 
  private:
-  bool should_sample();
+  void sample(Activity& activity);
 
   Loop& loop_;
+  std::uint64_t salt_ = draw_random() | 1;
   std::optional<Sampling> sampling_;
   TimePoint spent_until_;
   std::deque<std::unique_ptr<Record>> finished_;

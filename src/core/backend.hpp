@@ -3,6 +3,8 @@
 #pragma once
 
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -51,9 +53,10 @@ class Backend {
  protected:
   static constexpr int send_flags = MSG_DONTWAIT | MSG_NOSIGNAL;
 
+  // By number, since `send` and `recv` are cancellation points, at two atomic operations each.
   static void send_now(IoHandle& handle, Buffer bytes, bool is_last) {
-    const ssize_t sent = ::send(handle.descriptor(), bytes.data(), send_size(bytes),
-                                send_flags | (is_last ? MSG_MORE : 0));
+    const ssize_t sent = ::syscall(SYS_sendto, handle.descriptor(), bytes.data(), send_size(bytes),
+                                   send_flags | (is_last ? MSG_MORE : 0), nullptr, 0);
     handle.on_sent(sent < 0 ? -errno : static_cast<int>(sent), std::move(bytes));
   }
 

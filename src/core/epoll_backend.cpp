@@ -1,5 +1,8 @@
 // Completions made from edge-triggered readiness. A descriptor that may still hold input waits in
 // a queue for its next read, one read per turn, so a busy socket cannot crowd out the rest.
+//
+// Several sockets are read before any is handed its bytes. A system call leaves the processor's
+// caches and predictors cold, which this way slows one handler in a batch, not each.
 
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -45,7 +48,11 @@ class EpollBackend final : public Backend {
     std::size_t served = 0;
     while (served < count && (served == 0 || !loop_.over_budget())) {
       serve(queue_[served++]);
+      if (received_.size() == most_received || buffer_used_ > read_size) {
+        deliver();
+      }
     }
+    deliver();
     queue_.erase(queue_.begin(), queue_.begin() + static_cast<std::ptrdiff_t>(served));
   }
 
@@ -75,6 +82,8 @@ class EpollBackend final : public Backend {
     }
   }
 
+  bool is_taking(IoHandle& handle) override { return handles_[handle].state.has_received; }
+
   void send(IoHandle& handle, Buffer bytes, bool is_last) override {
     send_now(handle, std::move(bytes), is_last);
   }
@@ -94,6 +103,8 @@ class EpollBackend final : public Backend {
  private:
   static constexpr int max_events = 512;
   static constexpr int accepts_per_turn = 64;
+  static constexpr std::size_t most_received = 16;
+  static constexpr std::size_t read_size = std::size_t{64} * 1024;
 
   struct State {
     Intake intake = Intake::nothing;
@@ -102,6 +113,7 @@ class EpollBackend final : public Backend {
     bool is_readable : 1 = false;
     bool is_writable : 1 = false;
     bool has_hung_up : 1 = false;
+    bool has_received : 1 = false;
     bool watches_read : 1 = false;
     bool watches_write : 1 = false;
   };
@@ -169,20 +181,35 @@ class EpollBackend final : public Backend {
   }
 
   void receive(Ticket ticket, IoHandle& handle, State& state) {
-    const ssize_t count = ::recv(handle.descriptor(), buffer_.data(), buffer_.size(), 0);
+    char* place = buffer_.data() + buffer_used_;
+    const ssize_t count =
+        ::syscall(SYS_recvfrom, handle.descriptor(), place, read_size, 0, nullptr, nullptr);
     if (count > 0) {
       // A short read has emptied a stream socket (epoll(7)), but for an end that is still to come.
-      state.is_readable = state.has_hung_up || static_cast<std::size_t>(count) == buffer_.size();
+      state.is_readable = state.has_hung_up || static_cast<std::size_t>(count) == read_size;
       if (state.is_readable) {
         enqueue(ticket, state);
       }
-      handle.on_received({buffer_.data(), static_cast<std::size_t>(count)});
+      state.has_received = true;
+      received_.emplace_back(ticket, std::span(place, count));
+      buffer_used_ += count;
     } else if (count < 0 && errno == EAGAIN) {
       state.is_readable = false;
     } else {
       state.intake = Intake::nothing;
       handle.on_receive_ended(count == 0 ? 0 : errno);
     }
+  }
+
+  void deliver() {
+    for (const auto& [ticket, bytes] : received_) {
+      if (auto* entry = handles_.find(ticket)) {
+        entry->state.has_received = false;
+        entry->handle->on_received(bytes);
+      }
+    }
+    received_.clear();
+    buffer_used_ = 0;
   }
 
   void accept(Ticket ticket) {
@@ -214,7 +241,9 @@ class EpollBackend final : public Backend {
   HandleTable<State> handles_;
   std::vector<Ticket> queue_;
   std::array<epoll_event, max_events> events_{};
-  std::array<char, std::size_t{64} * 1024> buffer_{};
+  std::vector<std::pair<Ticket, std::span<char>>> received_;
+  std::size_t buffer_used_ = 0;
+  std::array<char, 2 * read_size> buffer_{};
 };
 
 std::unique_ptr<Backend> make_epoll_backend(Loop& loop) {

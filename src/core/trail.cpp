@@ -35,22 +35,23 @@ bool is_framework_file(std::string_view path) {
   return path.contains("include/gyre/") || path.starts_with(own.substr(0, own.rfind("core/")));
 }
 
-std::string function_at(std::source_location place) {
-  std::string signature = place.function_name();
+std::string short_name(std::string signature) {
   replace_all(signature, "(anonymous namespace)::", "");
   replace_all(signature, "(anonymous class)::operator()", "lambda");
   std::string name = without_brackets(signature);
   for (const std::string_view qualifier : {" const", " &&", " &", " noexcept"}) {
+    replace_all(name, std::string(qualifier) + "::", "::");
     replace_all(name, std::string(qualifier) + " ", " ");
     name.resize(name.size() - (name.ends_with(qualifier) ? qualifier.size() : 0));
   }
   name.erase(name.find_last_not_of(' ') + 1);
   name.erase(0, name.find_last_of(" *&") + 1);
-  return name.ends_with("::operator") ? name + "()" : name;
+  return name == "operator" || name.ends_with("::operator") ? name + "()" : name;
 }
 
 std::string describe(std::source_location place) {
-  return fmt::format("{} at {}:{}", function_at(place), place.file_name(), place.line());
+  return fmt::format("{} at {}:{}", short_name(place.function_name()), place.file_name(),
+                     place.line());
 }
 
 void Trail::pass(std::source_location place) {
@@ -67,7 +68,7 @@ void Trail::pass(std::source_location place) {
 void Trail::add_to(Error& error) const {
   // An Error knows the very line that made it, which may be in that Step.
   if (thrown_in.line() != 0 && !is_framework_file(thrown_in.file_name()) &&
-      !error.stack().starts_with(function_at(thrown_in) + " at ")) {
+      !error.stack().starts_with(short_name(thrown_in.function_name()) + " at ")) {
     error.extend_stack(describe(thrown_in));
   }
   for (std::size_t index = 0; index < awaits.size(); ++index) {

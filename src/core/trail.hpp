@@ -32,7 +32,7 @@ const Trail* find_trail(const std::exception_ptr& exception);
 bool is_framework_file(std::string_view path);
 
 /// "Cart::add", from the whole signature.
-std::string function_at(std::source_location place);
+std::string short_name(std::string signature);
 
 /// "Cart::add at /src/cart.cpp:12".
 std::string describe(std::source_location place);

@@ -11,7 +11,6 @@
 #include <gyre/observe/log.hpp>
 
 #include "core/trail.hpp"
-#include "node/own_program.hpp"
 #include "node/symbols.hpp"
 #include "observe/outcall.hpp"
 #include "observe/trace_headers.hpp"
@@ -89,6 +88,10 @@ IncidentLog::Report IncidentLog::read(const Child& child, const Incident* incide
   for (const Incident::Frame& frame : std::span(incident->frames).first(count)) {
     const std::string object = frame.object.get();
     const std::optional<std::string> module = folder_.module_name(object);
+    // The program's own frames only start the loop.
+    if (object.empty() && !report.frames.empty()) {
+      break;
+    }
     const bool is_as_loaded = module || !has_changed_since(object, child.started_at());
     report.frames.push_back({{is_as_loaded ? object : "", frame.offset},
                              module.value_or(object.empty() ? "gyre" : fs::path(object).filename()),
@@ -160,9 +163,11 @@ Step<> IncidentLog::write(Report report) {
                                     ? fmt::format("{}:{}", place.file, place.line)
                                     : fmt::format("{}+{:#x}", frame.name, frame.address.offset);
       line = line.empty() && frame.is_module && is_users_own(place) ? where : line;
-      stack += fmt::format(
-          "{} at {}\n",
-          place.function.empty() ? "?" : reflect::excerpt(place.function, longest_function), where);
+      stack += fmt::format("{} at {}\n",
+                           place.function.empty()
+                               ? "?"
+                               : reflect::excerpt(short_name(place.function), longest_function),
+                           where);
     }
   }
   const auto write_with = [&](auto log_at, std::string_view message, auto... own) {

@@ -41,7 +41,7 @@ WaitingSteps look_at(Context& innermost) {
   if (awaited != nullptr && awaited->kind != "stage" && awaited->kind != "Chain") {
     steps.waits_for = describe(*awaited);
   } else {
-    steps.waits_for = called.line() != 0 ? function_at(called) : "a wake";
+    steps.waits_for = called.line() != 0 ? short_name(called.function_name()) : "a wake";
   }
   const Activity& activity = innermost.inherited().activity;
   steps.cmd = reflect::valid_text(activity.cmd, longest_text);

@@ -17,7 +17,7 @@ using metrics::Totals;
 using Values = std::vector<double>;
 
 constexpr std::size_t most_remarks = 30;
-constexpr std::size_t most_cmds = 50;
+constexpr std::size_t most_cmds = 20;
 constexpr Duration shortest_window = 500ms;
 constexpr Duration longest_window = 5s;
 
@@ -57,7 +57,7 @@ void add_loads(Overview& view, const Totals& before, const Totals& after, double
     const double own_total = runs.count(after.find(runs.name)->series.at(labels));
     add_to(all, values);
     total += own_total;
-    if (const auto parts = metrics::split_labels(labels); parts.size() == 2) {
+    if (const auto parts = metrics::split_labels(labels); parts.size() == 2 && own_total > 0) {
       view.cmds.push_back({parts[0], parts[1], load_of(values, labels, own_total)});
     }
   }

@@ -32,7 +32,7 @@ struct Overview {
   Load load = {};
   double lag_p99 = 0;
   double stall_count = 0;
-  /// The busiest, first.
+  /// The busiest of those that have run, first.
   std::vector<Cmd> cmds = {};
   /// The share of its time that each of the status's workers has been busy.
   std::vector<double> busy = {};

@@ -19,11 +19,11 @@ inline constexpr std::size_t max_payload_size = std::size_t{64} * 1024 * 1024;
 /// What a call is made for. Its trace is not set if that is nothing in particular.
 struct Cause {
   TraceContext trace;
-  /// The route of the Cmd.
+  /// As an Activity has it.
   std::string_view cmd;
 };
 
-/// A copy that owns its texts.
+/// A copy that owns its `tracestate`.
 class KeptCause {
  public:
   explicit KeptCause(const Cause& cause)
@@ -38,7 +38,7 @@ class KeptCause {
  private:
   TraceContext trace_;
   std::string state_;
-  std::string cmd_;
+  std::string_view cmd_;
 };
 
 /// Views, valid during the function that is given them.

@@ -11,6 +11,7 @@
 
 #include "app/durable_session.hpp"
 #include "app/session_host.hpp"
+#include "core/simulation.hpp"
 
 namespace gyre {
 namespace {
@@ -99,7 +100,7 @@ void Keeper::start() {
 }
 
 void Keeper::look_for_due_now() {
-  has_new_slots_ = true;
+  must_look_ = true;
   watcher_.wake_all();
 }
 
@@ -141,6 +142,7 @@ Step<> Keeper::commit_groups() {
     } catch (...) {
       failure = to_error(std::current_exception());
     }
+    look_within(look_period);
     while (DurableSession* session = committing_.pop_front()) {
       session->on_committed(failure);
     }
@@ -178,15 +180,14 @@ Step<> Keeper::watch_for_due() {
   TimePoint next_sweep = loop.now();
   bool is_failing = false;
   while (true) {
-    if (!std::exchange(has_new_slots_, false)) {
+    while (!std::exchange(must_look_, false)) {
       WaitQueue::Place place(watcher_);
-      MemberTimer<WaitQueue, &WaitQueue::wake_all> timer(watcher_);
-      loop.set_timer(timer, look_period);
       co_await place;
     }
     if (!has_started_ || host_.is_closing() || manifest_.durable_sessions.empty()) {
       continue;
     }
+    Duration pause = look_period;
     try {
       co_await timeout(store_time_limit, open());
       co_await wake_due();
@@ -199,13 +200,32 @@ Step<> Keeper::watch_for_due() {
         }
         next_sweep = has_more ? loop.now() : loop.now() + sweep_period;
       }
+      // Its clock may skip days, and only this worker writes to its slots.
+      if (Simulation::present() != nullptr) {
+        pause = std::max(pause, co_await time_until_due() - look_ahead);
+      }
       is_failing = false;
     } catch (const Error& error) {
       if (!std::exchange(is_failing, true)) {
         log::warning("durable timers wait for the store", {{"error", error.message()}});
       }
     }
+    look_within(pause);
   }
+}
+
+void Keeper::look_within(Duration span) {
+  if (const TimePoint due = later(host_.loop().now(), span);
+      !look_timer_.is_set() || due < look_timer_.due()) {
+    host_.loop().set_timer(look_timer_, due);
+  }
+}
+
+Step<Duration> Keeper::time_until_due() {
+  const std::vector types(manifest_.durable_sessions.begin(), manifest_.durable_sessions.end());
+  const std::vector<DueSession> page =
+      co_await store_->find_due(types, host_.open_buckets(), wall_never, {});
+  co_return page.empty() ? forever : wall_until(page.front().wake_at);
 }
 
 Step<> Keeper::wake_due() {

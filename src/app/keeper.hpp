@@ -54,6 +54,8 @@ class Keeper {
   Step<> open();
   Step<> watch_for_due();
   Step<> wake_due();
+  Step<Duration> time_until_due();
+  void look_within(Duration span);
 
   SessionHost& host_;
   StoreMaker make_store_;
@@ -62,12 +64,13 @@ class Keeper {
   bool has_started_ = false;
   bool is_open_ = false;
   bool are_shapes_recorded_ = false;
-  bool has_new_slots_ = false;
+  bool must_look_ = false;
   List<DurableSession, InCommit> queued_;
   List<DurableSession, InCommit> committing_;
   List<DurableSession, InMemory> by_use_;
   WaitQueue committer_;
   WaitQueue watcher_;
+  MemberTimer<Keeper, &Keeper::look_for_due_now> look_timer_{*this};
   Scope work_;
 };
 

@@ -66,13 +66,14 @@ PostedCalls::~PostedCalls() {
 }
 
 void PostedCalls::post(const PostedCall& posted) {
+  const Activity poster = detached_activity();
   const Call call{.type = posted.type,
                   .method = posted.method,
                   .key = posted.key,
                   .arguments = posted.arguments.view(),
                   .mode = posted.mode,
                   .slot = slot_of(posted.key),
-                  .cause = {detached_activity().trace}};
+                  .cause = {poster.trace, poster.cmd}};
   Outcome outcome;
   if (HeldCall* held = runtime_.submit(call, outcome)) {
     auto* waiting = new Waiting(runtime_, call);

@@ -115,6 +115,16 @@ CmdMeter& Runtime::meter_for(const Cmd& cmd) {
   return *meter;
 }
 
+Call Runtime::from_peer(Call call) {
+  if (call.cause.cmd != last_peers_cmd_) {
+    const auto found = peers_cmds_.find(call.cause.cmd);
+    last_peers_cmd_ =
+        *(found != peers_cmds_.end() ? found : peers_cmds_.emplace(call.cause.cmd).first);
+  }
+  call.cause.cmd = last_peers_cmd_;
+  return call;
+}
+
 void Runtime::add_cache(CacheTable& cache) {
   caches_.push_back(cache);
 }

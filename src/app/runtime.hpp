@@ -3,6 +3,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "app/posted_call.hpp"
 #include "app/resource.hpp"
@@ -73,6 +74,8 @@ class Runtime {
                                      const std::function<std::shared_ptr<Resource>()>& make);
 
   CmdMeter& meter_for(const Cmd& cmd);
+  /// The call, with a name of its Cmd that lasts as long as this worker.
+  Call from_peer(Call call);
 
   /// How far a scheduled Cmd has come in this worker.
   struct Progress {
@@ -86,6 +89,8 @@ class Runtime {
 
   Setup setup_;
   std::map<std::pair<std::string, std::string>, std::unique_ptr<CmdMeter>> meters_;
+  std::set<std::string, std::less<>> peers_cmds_;
+  std::string_view last_peers_cmd_;
   std::map<std::string, std::weak_ptr<Resource>> resources_;
   std::map<std::string, Progress> schedules_;
   List<CacheTable> caches_;

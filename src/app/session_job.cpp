@@ -62,10 +62,10 @@ void SessionJob::conclude(Outcome outcome) {
 }
 
 void SessionJob::answer(Outcome outcome) {
+  const Presence presence(inherited().activity);
   if (has_caller()) {
     report(std::move(outcome));
   } else {
-    const Presence presence(inherited().activity);
     log_unattended_failure(session_, method_name_, outcome);
   }
 }

@@ -11,7 +11,7 @@ namespace {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local Context* present = nullptr;
 // Of the context that is being told of its end.
-constinit thread_local const Trail* ended_trail = nullptr;
+constinit thread_local Trails* ended_trails = nullptr;
 
 }  // namespace
 
@@ -32,22 +32,21 @@ std::coroutine_handle<> Frame::enter(Frame& caller) noexcept {
 
 void Frame::unhandled_exception(std::source_location step) noexcept {
   error = std::current_exception();
-  if (present->trail_ == nullptr || present->trail_->exception != error) {
-    present->trail_of(error).thrown_in = step;
+  if (present->trails().find(error) == nullptr) {
+    present->trails().of(error).thrown_in = step;
   }
 }
 
 void Frame::rethrow() const {
   if (parent != nullptr) {
-    present->trail_of(error).pass(parent->waits_at);
+    present->trails().of(error).pass(parent->waits_at);
   }
   std::rethrow_exception(error);
 }
 
 const Trail* find_trail(const std::exception_ptr& exception) {
-  const Trail* own = present != nullptr ? present->trail_ : nullptr;
-  for (const Trail* trail : {ended_trail, own}) {
-    if (trail != nullptr && trail->exception == exception) {
+  for (Trails* trails : {ended_trails, present != nullptr ? present->trails_ : nullptr}) {
+    if (const Trail* trail = trails != nullptr ? trails->find(exception) : nullptr) {
       return trail;
     }
   }
@@ -62,14 +61,19 @@ Context::~Context() {
   if (wait_ != nullptr) {
     wait_->detach();
   }
-  delete trail_;
+  release_dependants();
+  delete trails_;
 }
 
-Trail& Context::trail_of(const std::exception_ptr& exception) {
-  if (trail_ == nullptr || trail_->exception != exception) {
-    delete std::exchange(trail_, new Trail{exception});
+void Context::release_dependants() {
+  for (Dependant& dependant : dependants_) {
+    dependant.on_outliving();
   }
-  return *trail_;
+}
+
+Trails& Context::trails() {
+  trails_ = trails_ != nullptr ? trails_ : new Trails;
+  return *trails_;
 }
 
 bool Context::is_joining() const {
@@ -155,18 +159,19 @@ void Context::on_turn() {
   }
   innermost_ = nullptr;
   cancel_timer();
-  if (trail_ == nullptr) [[likely]] {
+  release_dependants();
+  if (trails_ == nullptr) [[likely]] {
     on_finished();
   } else {
     finish_with_trail();
   }
 }
 
-// The trail goes with the work, since its exception may hold a module's code.
+// The trails go with the work, since their exceptions may hold a module's code.
 void Context::finish_with_trail() {
-  const std::unique_ptr<const Trail> trail(std::exchange(trail_, nullptr));
-  const auto restore = [outer = ended_trail](const Trail*) { ended_trail = outer; };
-  const std::unique_ptr<const Trail, decltype(restore)> shown(ended_trail = trail.get(), restore);
+  const std::unique_ptr<Trails> trails(std::exchange(trails_, nullptr));
+  const auto restore = [outer = ended_trails](Trails*) { ended_trails = outer; };
+  const std::unique_ptr<Trails, decltype(restore)> shown(ended_trails = trails.get(), restore);
   on_finished();
 }
 

@@ -10,6 +10,7 @@ Activity detached_activity() {
     detached.trace = present->trace;
     detached.trace.state = {};
     detached.recorder = present->recorder;
+    detached.cmd = present->cmd;
   }
   return detached;
 }

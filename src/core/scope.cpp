@@ -23,7 +23,7 @@ class Scope::Child final : public Context, public Link<Child>, public pool::Allo
   /// If it starts at once, it may have ended and gone when this returns.
   void begin(bool is_at_once) { is_at_once ? start_now(frame_) : start(frame_); }
 
-  Context* parent() const override { return scope_.is_linked() ? scope_.parent_ : nullptr; }
+  Context* parent() const override { return scope_.parent_; }
 
  private:
   void on_finished() override { scope_.on_child_finished(*this, frame_); }
@@ -98,6 +98,16 @@ void Scope::cancel(Code reason) {
   }
 }
 
+void Scope::on_outliving() {
+  parent_ = nullptr;
+  for (Child& child : children_) {
+    Inheritance& inherited = child.inherited();
+    inherited.call_chain = inherited.activity.trace.state = {};
+    inherited.activity.session = nullptr;
+    child.release_dependants();
+  }
+}
+
 void Scope::on_child_finished(Child& child, Frame& frame) {
   if (!frame.error) {
     if (wants_first_success_ && first_success_ == nullptr) {
@@ -121,7 +131,7 @@ void Scope::on_child_finished(Child& child, Frame& frame) {
 
 void Scope::rethrow_first_error() const {
   if (Context* context = Context::running(); context != nullptr && first_trail_) {
-    context->trail_of(first_error_) = *static_cast<const Trail*>(first_trail_.get());
+    context->trails().of(first_error_) = *static_cast<const Trail*>(first_trail_.get());
   }
   std::rethrow_exception(first_error_);
 }

@@ -13,6 +13,7 @@
 
 #include "core/presence.hpp"
 #include "core/signal_block.hpp"
+#include "core/signal_stack.hpp"
 #include "core/simulation.hpp"
 
 namespace gyre {
@@ -106,6 +107,7 @@ void ThreadPool::serve() {
   if (work_ == Work::cpu) {
     give_way_to_loop();
   }
+  const SignalStack signal_stack;
   while (true) {
     std::unique_lock lock(mutex_);
     has_news_.wait(lock, [this] { return is_stopping_ || !queued_.empty(); });

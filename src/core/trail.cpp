@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace gyre {
 namespace {
 
@@ -52,6 +54,22 @@ std::string short_name(std::string signature) {
 std::string describe(std::source_location place) {
   return fmt::format("{} at {}:{}", short_name(place.function_name()), place.file_name(),
                      place.line());
+}
+
+Trail* Trails::find(const std::exception_ptr& exception) {
+  const auto found = std::ranges::find(latest_, exception, &Trail::exception);
+  return found != latest_.end() ? &*found : nullptr;
+}
+
+Trail& Trails::of(const std::exception_ptr& exception) {
+  constexpr std::size_t most = 4;
+  if (Trail* found = find(exception)) {
+    return *found;
+  }
+  if (latest_.size() == most) {
+    latest_.erase(latest_.begin());
+  }
+  return latest_.emplace_back(exception);
 }
 
 void Trail::pass(std::source_location place) {

@@ -24,7 +24,19 @@ struct Trail {
   std::size_t left_out = 0;
 };
 
-/// Null unless the exception is the last that has left a Step of the running context, or of one
+/// Those of a context's latest exceptions. One may be put by while a clean-up fails, and thrown
+/// again.
+class Trails {
+ public:
+  Trail* find(const std::exception_ptr& exception);
+  /// It may be new.
+  Trail& of(const std::exception_ptr& exception);
+
+ private:
+  std::vector<Trail> latest_;
+};
+
+/// Null unless the exception has lately left a Step of the running context, or of one
 /// that is being told of its end.
 const Trail* find_trail(const std::exception_ptr& exception);
 

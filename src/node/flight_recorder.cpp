@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <link.h>
 #include <ucontext.h>
+#include <unistd.h>
 #include <unwind.h>
 
 #include <bit>
@@ -10,6 +11,7 @@
 #include <csignal>
 
 #include "core/presence.hpp"
+#include "core/signal_stack.hpp"
 #include "node/meters.hpp"
 
 namespace gyre::node {
@@ -19,6 +21,8 @@ constexpr std::array crash_signals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIG
 
 // For the handlers, which use nothing that locks or allocates.
 constinit BlackBox* black_box = nullptr;
+// A forked child has the handlers and the memory too.
+constinit pid_t owner = 0;
 constinit std::array<struct sigaction, NSIG> earlier_actions{};
 
 // The handler's own frames come first, and end with the one that the signal has interrupted.
@@ -57,13 +61,29 @@ void record(Incident& incident) {
   _Unwind_Backtrace(add_frame, &incident);
 }
 
-void on_crash(int signal, siginfo_t* details, void* /*context*/) {
+// After a call to where there is no code, the unwinder can start only from the caller.
+void leave_wild_call([[maybe_unused]] mcontext_t& machine) {
+#ifdef __x86_64__
+  greg_t* registers = machine.gregs;
+  if (dl_find_object found{};
+      _dl_find_object(std::bit_cast<void*>(registers[REG_RIP]), &found) != 0) {
+    registers[REG_RIP] = *std::bit_cast<greg_t*>(registers[REG_RSP]) - 1;
+    registers[REG_RSP] += sizeof(greg_t);
+  }
+#endif
+}
+
+void on_crash(int signal, siginfo_t* details, void* context) {
   Incident& crash = black_box->crash;
-  if (crash.mark.exchange(1) == 0) {
+  if (getpid() == owner && crash.mark.exchange(1) == 0) {
     crash.signal = signal;
     crash.fault_address =
         details->si_code > 0 ? std::bit_cast<std::uintptr_t>(details->si_addr) : 0;
+    mcontext_t& machine = static_cast<ucontext_t*>(context)->uc_mcontext;
+    const mcontext_t as_it_was = machine;
+    leave_wild_call(machine);
     record(crash);
+    machine = as_it_was;
   }
   // A fault happens again when this returns, so the core dump shows it as it was.
   sigaction(signal, &earlier_actions[signal], nullptr);
@@ -101,13 +121,8 @@ BlackBox& install(const Descriptor& vitals) {
   [[clang::no_destroy]] static const Mapping shared(vitals, 0, Vitals::metrics_offset,
                                                     Mapping::Access::write);
   black_box = static_cast<BlackBox*>(shared.data());
-  // For a stack that has overflowed. A sanitizer has one of its own.
-  if (stack_t stack{}; sigaltstack(nullptr, &stack) == 0 && (stack.ss_flags & SS_DISABLE) != 0) {
-    constexpr std::size_t size = std::size_t{128} << 10;
-    [[clang::no_destroy]] static const Mapping spare(size);
-    stack = {.ss_sp = spare.data(), .ss_size = size};
-    sigaltstack(&stack, nullptr);
-  }
+  [[clang::no_destroy]] static const SignalStack signal_stack;
+  owner = getpid();
   struct sigaction action{};
   sigaddset(&action.sa_mask, stall_signal());
   action.sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART;

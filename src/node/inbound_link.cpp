@@ -53,7 +53,7 @@ std::size_t InboundLink::on_input(std::span<char> bytes) {
 void InboundLink::take(const PeerFrame& frame) {
   using Kind = PeerFrame::Kind;
   if (frame.kind == Kind::call && was_greeted_) {
-    take_call(frame.id, frame.call);
+    take_call(frame.id, peers_.runtime_.from_peer(frame.call));
   } else if (frame.kind == Kind::cancel) {
     callers_.erase(frame.id);
   } else if (frame.kind == Kind::standing) {

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "app/runtime.hpp"
 #include "node/peers.hpp"
 
 namespace gyre::node {
@@ -130,7 +131,7 @@ std::size_t OutboundLink::on_input(std::span<char> bytes) {
       RemoteCall* call = found->second;
       calls_.erase(found);
       if (frame.kind == PeerFrame::Kind::moved) {
-        call->hold_for_retry(frame.call);
+        call->hold_for_retry(peers_.runtime_.from_peer(frame.call));
       } else {
         call->finish({frame.code, frame.was_found, Buffer(frame.payload), std::string(frame.field),
                       std::string(frame.stack)});

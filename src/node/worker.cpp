@@ -147,6 +147,8 @@ void Worker::commit(unsigned number) {
   }
   runtime_.adopt(version());
   version().own_metrics().commit(number);
+  // So that the page tells of this version even if that has no metrics of its own.
+  loop_.service<metrics::Registry>().family(meters::connections).mark(number);
   spans_.configure(settings().trace);
   apply_settings();
   if (has_started_) {

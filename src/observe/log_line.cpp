@@ -7,6 +7,7 @@
 #include <chrono>
 #include <cmath>
 #include <utility>
+#include <vector>
 
 #include "reflect/timestamp.hpp"
 #include "reflect/wording.hpp"
@@ -50,11 +51,28 @@ std::string unescape_quotes(std::string_view escaped) {
 
 std::string format_lines(std::string_view lines, Format format) {
   constexpr std::size_t longest_part = 512;
+  constexpr std::string_view indent = "\n    ";
+  std::vector<std::string> parts;
+  std::size_t size = 0;
+  while (!lines.empty()) {
+    size += parts.emplace_back(escape(reflect::take_until(lines, '\n'), longest_part)).size() +
+            indent.size();
+  }
+  // Both ends of a stack matter most.
+  std::size_t first = parts.size() / 2;
+  std::size_t end = first;
+  while (size > longest_text) {
+    size -= parts[first > parts.size() - end ? --first : end++].size() + indent.size();
+  }
+  if (first < end) {
+    parts[first] = "...";
+    parts.erase(parts.begin() + static_cast<std::ptrdiff_t>(first) + 1,
+                parts.begin() + static_cast<std::ptrdiff_t>(end));
+  }
   std::string all;
-  while (!lines.empty() && all.size() < longest_text) {
-    const std::string line = escape(reflect::take_until(lines, '\n'), longest_part);
-    all += format == Format::text ? "\n    " + unescape_quotes(line)
-                                  : fmt::format(R"({}"{}")", all.empty() ? "" : ",", line);
+  for (const std::string& part : parts) {
+    all += format == Format::text ? std::string(indent) + unescape_quotes(part)
+                                  : fmt::format(R"({}"{}")", all.empty() ? "" : ",", part);
   }
   return format == Format::text ? all : "[" + all + "]";
 }

@@ -185,10 +185,16 @@ const FamilyTotal* Totals::find(std::string_view name) const {
 }
 
 std::string Totals::to_text() const {
+  double latest = 0;
+  for (const auto& [name, shapes] : families) {
+    latest = std::max(latest, find(name)->version);
+  }
   std::string out;
   for (const auto& [name, shapes] : families) {
     const FamilyTotal& family = *find(name);
-    if (family.series.empty()) {
+    const bool is_removed_gauge =
+        Kind{family.kind} == Kind::gauge && family.version < latest && !name.starts_with("gyre_");
+    if (family.series.empty() || is_removed_gauge) {
       continue;
     }
     const bool is_counter = Kind{family.kind} == Kind::counter;

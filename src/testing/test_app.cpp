@@ -25,6 +25,20 @@ std::uint64_t choose_seed(std::uint64_t given) {
   return given;
 }
 
+// The test may never join it.
+Step<> log_failure(Step<> step) {
+  try {
+    co_await std::move(step);
+  } catch (...) {
+    if (const Error error = to_error(std::current_exception());
+        !Context::current().is_cancelled()) {
+      log::error("a spawned Step failed",
+                 {{"error", error.message()}, log::Field::lines("stack", error.stack())});
+    }
+    throw;
+  }
+}
+
 struct Scratch {
   Scratch() {
     if (mkdtemp(path.data()) == nullptr) {
@@ -191,7 +205,7 @@ void TestApp::run_to_end(Frame& frame) {
 }
 
 void TestApp::adopt(Step<> step) {
-  started().spawned->adopt(std::move(step));
+  started().spawned->adopt(log_failure(std::move(step)));
 }
 
 void TestApp::join() {

@@ -102,7 +102,25 @@ TEST_F(Incidents, AStackOverflowAndACrashOnAnotherThreadAreReported) {
   get("/overflow");
   EXPECT_THAT(logged<Incident>({"has crashed", "/overflow"}).stack, Contains(HasSubstr("descend")));
   get("/crash-offloaded");
-  EXPECT_EQ(logged<Incident>({"has crashed", "ThreadPool"}).line, line_with("// crashes"));
+  EXPECT_EQ(logged<Incident>({"has crashed", "/crash-offloaded"}).line, line_with("// crashes"));
+  get("/overflow-offloaded");
+  EXPECT_THAT(logged<Incident>({"has crashed", "/overflow-offloaded"}).stack,
+              Contains(HasSubstr("descend")));
+}
+
+TEST_F(Incidents, ACallToNowhereIsReportedAtItsCallerAndAForkedChildsCrashIsNot) {
+  start(watched({"workers=1"}), crash_plainly);
+  EXPECT_EQ(get("/fork").status, 204);
+  get("/call-nothing");
+  EXPECT_EQ(logged<Incident>({"has crashed"}).line, line_with("calls nothing"));
+}
+
+TEST_F(Incidents, InspectKnowsAStepThatHasOutlivedItsMethod) {
+  start(watched({"workers=1"}));
+  get("/linger");
+  const std::string text = succeed("inspect");
+  EXPECT_THAT(text, HasSubstr(line_with("// dozes") + "\n      GET /linger\n"));
+  get("/linger");
 }
 
 TEST_F(Incidents, InspectListsWhatEachStepWaitsForAcrossWorkers) {

@@ -12,6 +12,7 @@
 #include <gyre/testing.hpp>
 
 #include "push/chat_module.hpp"
+#include "support/exposition.hpp"
 #include "support/node_test.hpp"
 #include "support/stores.hpp"
 
@@ -46,6 +47,7 @@ struct Ticker {
 
   void start() const { self.timer("tick").every<&Ticker::tick>(1s); }
   void tick() { ++ticks; }
+  void remind() const { self.timer("reminder").after<&Ticker::tick>(std::chrono::days(30)); }
   int count() const { return ticks; }
 };
 
@@ -54,7 +56,8 @@ void tickers(gyre::App& app) {
 }
 
 void durable_tickers(gyre::App& app) {
-  app.session<Ticker, &Ticker::start, &Ticker::tick, &Ticker::count>({.durable = true});
+  app.session<Ticker, &Ticker::start, &Ticker::tick, &Ticker::count, &Ticker::remind>(
+      {.durable = true});
 }
 
 TEST(TestApp, RunsAnHourOfTimersOnBothClocks) {
@@ -79,6 +82,17 @@ TEST(TestApp, KeepsOnlyDurableStateThroughADeath) {
     app.advance(10s);
     EXPECT_EQ(app.run(ticker.call<&Ticker::count>()), module == tickers ? 0 : 20);
   }
+}
+
+TEST(TestApp, WakesAStoredSessionForItsTimerAMonthLater) {
+  gyre::TestApp app(durable_tickers);
+  const auto ticker = app.handle<gyre::Sessions<Ticker>>()["a"];
+  app.run(ticker.call<&Ticker::remind>());
+  const std::string calls = R"(gyre_session_calls_total{type="Ticker"})";
+  app.advance(std::chrono::days(30) - 1s);
+  EXPECT_EQ(gyre::testing::value_in(app.metrics(), calls), 1);
+  app.advance(1s);
+  EXPECT_EQ(gyre::testing::value_in(app.metrics(), calls), 2);
 }
 
 struct Score {

@@ -137,6 +137,13 @@ TEST(Metrics, ShowOnlyTheShapeThatIsServing) {
   EXPECT_THAT(app.metrics(), HasSubstr(R"(size_bucket{le="2"} 2)"));
 }
 
+TEST(Metrics, LeaveOutAGaugeThatASwapHasRemoved) {
+  gyre::TestApp app([](gyre::App& own) { own.handle<gyre::metrics::Gauge>("depth").set(7); });
+  EXPECT_EQ(value_in(app.metrics(), "depth"), 21);
+  app.swap_to([](gyre::App& /*own*/) {});
+  EXPECT_THAT(app.metrics(), Not(HasSubstr("depth")));
+}
+
 TEST(Metrics, ThatAreMisusedSayHow) {
   using namespace gyre::metrics;
   const std::vector<std::pair<gyre::TestApp::Module, const char*>> cases{

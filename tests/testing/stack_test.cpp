@@ -40,6 +40,7 @@ struct Cart {
 
   gyre::Step<int> total() const { co_return 1 + co_await price(self.key()); }
   int at_once() const { throw gyre::Error(gyre::Code::internal, "empty"); }
+  void arm() const { self.timer("check").after<&Cart::total>(1min); }
 };
 
 struct Checkout {
@@ -62,17 +63,33 @@ gyre::Step<> recover() {
   co_await gyre::timeout(5ms, gyre::sleep(1s));
 }
 
+gyre::Step<> clean_up() {
+  std::exception_ptr first;
+  try {
+    co_await weigh("first");
+  } catch (...) {
+    first = std::current_exception();
+  }
+  try {
+    co_await price("standard");
+  } catch (const std::runtime_error&) {
+    std::rethrow_exception(first);
+  }
+}
+
 gyre::Step<int> recurse(int depth) {
   co_return depth == 0 ? co_await weigh("") : co_await recurse(depth - 1);
 }
 
 void shop(gyre::App& app) {
-  const auto carts = app.session<Cart, &Cart::total, &Cart::at_once>();
+  const auto carts = app.session<Cart, &Cart::total, &Cart::at_once, &Cart::arm>();
   app.cmd<Checkout>("GET /checkout/{key}");
   app.cmd("GET /at-once", [carts]() -> gyre::Step<int> {
     co_return co_await carts["a\nb"].call<&Cart::at_once>();
   });
   app.cmd("GET /recover", recover);
+  app.cmd("GET /clean-up", clean_up);
+  app.cmd("GET /arm", [carts] { return carts["a"].call<&Cart::arm>(); });
   app.cmd("GET /recurse", [] { return recurse(1000); });
   app.cmd("GET /worker", [worker = app.worker_index()] { return worker; });
   app.cmd("GET /later", [later = app.handle<gyre::Background>()] {
@@ -141,6 +158,30 @@ TEST_F(Stack, NamesAMethodThatDoesNotWaitAndKeepsItsKeyOnOneLine) {
 TEST_F(Stack, ShowsWhereADeadlineStruckAndNotAnErrorThatWasCaught) {
   EXPECT_EQ(app.get("/recover").status, 504);
   EXPECT_THAT(last().stack, ElementsAre(at("recover", "timeout(5ms"), "GET /recover"));
+}
+
+TEST_F(Stack, SurvivesACleanUpThatFails) {
+  app.get("/clean-up");
+  EXPECT_THAT(last().stack, ElementsAre(at("weigh", "throw gyre::Error"),
+                                        at("clean_up", R"(weigh("first"))"), "GET /clean-up"));
+}
+
+TEST_F(Stack, IsLoggedForATimerWithATraceOfItsOwn) {
+  app.get("/arm");
+  app.advance(1min + 10ms);
+  EXPECT_EQ(last().trace_id.size(), 32U);
+  EXPECT_THAT(last().stack, testing::Contains(at("Cart::total", "price(self")));
+}
+
+TEST_F(Stack, LosesItsMiddleIfItIsTooLongForALine) {
+  std::string lines = "first\n";
+  for (int count = 0; count < 100; ++count) {
+    lines += std::string(300, 'x') + "\n";
+  }
+  gyre::log::error(
+      "long", {{"error", ""}, {"trace_id", ""}, gyre::log::Field::lines("stack", lines + "last")});
+  EXPECT_EQ(last().stack.front() + last().stack.back(), "firstlast");
+  EXPECT_THAT(last().stack, testing::Contains("..."));
 }
 
 TEST_F(Stack, KeepsBothEndsOfADeepRecursion) {

@@ -35,16 +35,19 @@ struct Subject {
 
 /// Its views last as long as the work that it belongs to.
 struct Activity {
+  /// For another thread, which cannot reach the recorder.
+  Activity unrecorded() const { return {trace, nullptr, cmd, session}; }
+
   TraceContext trace;
   /// Where its spans go. Null unless they are recorded.
   trace::Recorder* recorder = nullptr;
-  /// The route of the Cmd that began it.
+  /// The route of the Cmd that began it, which lasts as long as the worker.
   std::string_view cmd;
   /// The Session whose method this is.
   const Subject* session = nullptr;
 };
 
-/// The same ids, with nothing that could end before work that the running code leaves behind.
+/// The running code's, less what could end before work that it leaves behind.
 Activity detached_activity();
 
 }  // namespace gyre

@@ -19,6 +19,7 @@ class Context;
 class Loop;
 class Wait;
 struct Trail;
+class Trails;
 
 /// What a child context takes over from its parent.
 struct Inheritance {
@@ -35,6 +36,8 @@ class Dependant : public Link<Dependant> {
  public:
   virtual ~Dependant() = default;
   virtual void cancel(Code reason) = 0;
+  /// The context's work has ended before it has, and with that what its Inheritance views.
+  virtual void on_outliving() {}
 };
 
 /// A context's place among those of its loop that are waiting.
@@ -106,8 +109,8 @@ class Context : private Task, private Timer {
   void on_timer() final;
   void resume_next_turn(Frame& frame);
   void finish_with_trail();
-  /// The trail of that exception, which may be new.
-  Trail& trail_of(const std::exception_ptr& exception);
+  Trails& trails();
+  void release_dependants();
 
   Loop& loop_;
   Frame* root_ = nullptr;
@@ -117,7 +120,7 @@ class Context : private Task, private Timer {
   Inheritance inherited_;
   List<Dependant> dependants_;
   Sleeper sleeper_{*this};
-  Trail* trail_ = nullptr;  // Owned.
+  Trails* trails_ = nullptr;  // Owned.
 };
 
 /// The one way to suspend: `co_await wait` returns after `wake`, or throws on cancellation.

@@ -52,7 +52,7 @@ class Job : public Link<Job> {
   virtual void hand_over() = 0;
 
   Pin pin_ = pin_running_code();
-  Activity activity_{.trace = detached_activity().trace};
+  Activity activity_ = detached_activity().unrecorded();
   JobCaller* caller_ = nullptr;
   std::exception_ptr error_;
   bool has_started_ = false;

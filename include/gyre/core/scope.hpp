@@ -81,6 +81,7 @@ class Scope : private Dependant {
   class Child;
 
   void cancel(Code reason) override;
+  void on_outliving() override;
   Step<> wait_for_children();
   [[noreturn]] void rethrow_first_error() const;
   void launch(Frame& frame, Step<> owned, TimePoint deadline);

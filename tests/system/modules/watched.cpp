@@ -1,8 +1,10 @@
 // Does each thing that can be seen from outside. Tests find a line by the comment at its end.
 
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <fstream>
+#include <memory>
 
 #include <gyre/blocking.hpp>
 #include <gyre/chain.hpp>
@@ -25,6 +27,17 @@ struct Desk {
 
   int visit() { return ++visits; }
 
+  gyre::Step<> linger() {
+    static std::unique_ptr<gyre::Scope> kept;
+    if (++visits == 1) {
+      kept = std::make_unique<gyre::Scope>();
+      kept->spawn([this] { return doze(); });
+    } else {
+      kept.reset();
+    }
+    co_return;
+  }
+
   gyre::Step<> doze() const {
     co_await gyre::sleep(std::chrono::seconds(25));  // dozes
   }
@@ -43,6 +56,11 @@ struct Pause {
 [[gnu::noinline]] int descend(int depth) {
   const volatile int kept = depth;
   return depth < 0 ? 0 : descend(depth + 1) * kept;
+}
+
+[[clang::no_sanitize("undefined")]] int call_nothing() {
+  int (*const volatile nothing)() = nullptr;
+  return 1 + nothing();  // NOLINT(clang-analyzer-core.CallAndMessage): calls nothing
 }
 
 int nap(Pause pause) {
@@ -82,7 +100,8 @@ struct Collecting {
 }  // namespace
 
 void gyre_module(gyre::App& app) {
-  const auto desks = app.session<Desk, &Desk::visit, &Desk::doze, &Desk::crash>();
+  const auto desks = app.session<Desk, &Desk::visit, &Desk::doze, &Desk::crash, &Desk::linger>();
+  app.cmd("GET /linger", [desks] { return desks["a"].call<&Desk::linger>(); });
   app.cmd("GET /visit/{key}",
           [desks](const Key& at) { return desks[at.key].call<&Desk::visit>(); });
   app.cmd("GET /crash/{key}",
@@ -93,6 +112,15 @@ void gyre_module(gyre::App& app) {
   app.cmd("GET /overflow", [] { return descend(0); });
   app.cmd("GET /crash-offloaded", [] { return gyre::offload([] { Desk().crash(); }); });
   app.cmd("GET /nap", nap);
+  app.cmd("GET /overflow-offloaded", [] { return gyre::offload(descend, 0); });
+  app.cmd("GET /call-nothing", call_nothing);
+  app.cmd("GET /fork", [] {
+    const pid_t child = fork();
+    if (child == 0) {
+      std::abort();
+    }
+    waitpid(child, nullptr, 0);
+  });
   app.cmd("GET /fail/{key}", [](const Key& at) { throw std::runtime_error(at.key); });
   app.cmd("GET /log", [] {
     gyre::log::debug("looked closely");

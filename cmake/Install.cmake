@@ -13,3 +13,4 @@ install(
         cmake/GyreProtos.cmake ${PROJECT_BINARY_DIR}/gyreConfigVersion.cmake
   DESTINATION ${package_dir})
 install(FILES LICENSE TYPE DOC)
+install(FILES deploy/gyre@.service DESTINATION lib/systemd/system)

@@ -11,6 +11,7 @@
 #include "node/worker.hpp"
 #include "sql/engine.hpp"
 #include "sql/migrate.hpp"
+#include "sql/session_import.hpp"
 
 namespace gyre::cli {
 namespace {
@@ -125,6 +126,20 @@ int migrate(const Options& options) {
     }
     fmt::print("{}: up to date\n", name);
   }
+  return EXIT_SUCCESS;
+}
+
+int import_sessions(const Options& options) {
+  reflect::Document document = reflect::Document::load(options.file, options.source().overrides);
+  const auto settings = node::NodeSettings::read(document);
+  // Its lock keeps the service from running meanwhile.
+  const auto folder = node::RunFolder::claim(settings.state_dir.text);
+  const std::string file =
+      options.from.empty() ? settings.state_dir.text + "/gyre-sessions.db" : options.from;
+  Loop loop(settings.loop_options());
+  const sql::Imported imported = gyre::run(loop, sql::import_sessions(file, settings.durable));
+  fmt::print("imported {} Sessions, {} Log entries and {} idempotency keys from {}\n",
+             imported.sessions, imported.log_entries, imported.receipts, file);
   return EXIT_SUCCESS;
 }
 

@@ -16,6 +16,8 @@ struct Options {
   bool wants_json = false;
   unsigned workers = 0;
   std::string level;
+  /// For `import-sessions`.
+  std::string from;
   /// For `new`.
   std::string project;
   /// For `dev`.
@@ -29,6 +31,7 @@ struct Options {
 int run(const Options& options);
 int check(const Options& options);
 int migrate(const Options& options);
+int import_sessions(const Options& options);
 int status(const Options& options);
 int stop(const Options& options);
 int inspect(const Options& options);

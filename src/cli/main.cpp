@@ -54,6 +54,9 @@ int dispatch(int argc, char** argv) {
   add("run", "Serves, until SIGTERM, Ctrl-C or gyre stop", gyre::cli::run);
   add("check", "Loads the settings and the modules, and lists what they serve", gyre::cli::check);
   add("migrate", "Applies each database's numbered SQL files", gyre::cli::migrate);
+  add("import-sessions", "Copies the durable Sessions of a SQLite file into PostgreSQL",
+      gyre::cli::import_sessions)
+      ->add_option("--from", options.from, "The file, if it is not gyre-sessions.db in state_dir");
   add("status", "Shows the running service and its workers", gyre::cli::status)
       ->add_flag("--json", options.wants_json, "Prints JSON");
   add("top", "Shows rates, latencies, workers and errors, live on a terminal", gyre::cli::top)

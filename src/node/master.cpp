@@ -18,6 +18,7 @@
 #include "net/endpoint.hpp"
 #include "node/meters.hpp"
 #include "node/scaling.hpp"
+#include "node/service_manager.hpp"
 
 namespace gyre::node {
 namespace {
@@ -118,6 +119,7 @@ Step<> Master::start(std::function<Step<>()> companion) {
     crew_.note_manifest(from_json<Manifest>(first.manifest()));
     swapper_.note(crew_.release().manifest);
     state_ = NodeState::serving;
+    notify_service_manager("READY=1");
     for (const Status::Listener& listener : status().listeners) {
       log::info("serving", {{"listen", listener.address},
                             {"protocol", listener.protocol},
@@ -149,6 +151,7 @@ void Master::on_signal(int number) {
 void Master::stop() {
   if (std::exchange(state_, NodeState::stopping) != NodeState::stopping) {
     log::info("stopping", {{"drain_timeout", crew_.release().settings.drain_timeout}});
+    notify_service_manager("STOPPING=1");
     changes_.cancel();
   }
 }

@@ -53,6 +53,7 @@ gyre_add_folder(http PkgConfig::nghttp2 ZLIB::ZLIB hwy::hwy OpenSSL::SSL simdjso
 gyre_add_folder(grpc PkgConfig::nghttp2 ${CMAKE_DL_LIBS})
 gyre_add_folder(redis)
 gyre_add_folder(sql ${CMAKE_DL_LIBS})
+gyre_add_folder(nats)
 gyre_add_folder(node)
 gyre_add_folder(admin OpenSSL::Crypto)
 gyre_add_folder(testing)

@@ -51,6 +51,8 @@ gyre_add_tests(testing)
 add_dependencies(testing_tests gyre_cli carts)
 gyre_add_tests(push ON_EACH_BACKEND)
 gyre_add_tests(redis ON_EACH_BACKEND)
+gyre_add_tests(nats ON_EACH_BACKEND)
+add_dependencies(nats_tests gyre_cli)
 
 gyre_add_tests(grpc ON_EACH_BACKEND)
 add_library(standard_protos STATIC)

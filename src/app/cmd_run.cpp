@@ -12,7 +12,7 @@ namespace gyre {
 CmdMeter::CmdMeter(Loop& its_loop, const Cmd& cmd)
     : loop(its_loop),
       recorder(loop.service<trace::Recorder>()),
-      protocol(cmd.protocol == Cmd::as_scheduled ? "schedule" : cmd.protocol),
+      protocol(cmd.protocol.substr(cmd.protocol.starts_with("app.") ? 4 : 0)),
       route(cmd.route),
       seconds(metrics::series(loop, meters::cmd_seconds, {protocol, route})) {}
 

@@ -187,6 +187,8 @@ void Version::add_cmd(Cmd cmd, Erased callable) {
   std::string_view family = is_listed_by_name ? "" : Incoming::family;
   if (cmd.protocol == "http" || cmd.protocol == "grpc" || cmd.protocol == Cmd::as_named) {
     family = "http";
+  } else if (cmd.protocol == Cmd::as_consumer) {
+    family = "queue";
   }
   for (const std::string_view used : cmd.families) {
     if (used != family && (used != "grpc" || cmd.protocol != "grpc")) {

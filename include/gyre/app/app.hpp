@@ -22,6 +22,10 @@ struct Anyone;
 struct WebSocketOptions;
 }  // namespace http
 
+namespace nats {
+struct ConsumerOptions;
+}
+
 class App {
  public:
   explicit App(Version& version) : version_(version) {}
@@ -85,6 +89,12 @@ class App {
   void schedule(std::string_view name, const Schedule& when) {
     schedule(name, when, Struct{});
   }
+
+  /// Runs a Cmd for each message, or batch, of the queue [queue.NAME]. It needs <gyre/queue.hpp>.
+  template <class Callable>
+  void consume(std::string_view queue, Callable callable, const nats::ConsumerOptions& options);
+  template <class Callable>
+  void consume(std::string_view queue, Callable callable);
 
   /// Offers an implementation to the handle `Use<Interface>`, under a name for gyre.toml to choose.
   template <class Interface, class Implementation>

@@ -39,12 +39,13 @@ class Version;
 struct CmdMeter;
 
 struct Cmd {
-  /// "http", "grpc", one of the four below, or the name that the module gave a protocol of its
+  /// "http", "grpc", one of those below, or the name that the module gave a protocol of its
   /// own.
   std::string protocol;
   static constexpr std::string_view as_service = "app.service";
   static constexpr std::string_view as_named = "app.named_cmd";
   static constexpr std::string_view as_scheduled = "app.schedule";
+  static constexpr std::string_view as_consumer = "app.consume";
   static constexpr std::string_view as_stand_in = "app.stand_in";
 
   std::string route;

@@ -1,0 +1,6 @@
+// Durable queues on NATS JetStream.
+#pragma once
+
+#include <gyre/gyre.hpp>
+#include <gyre/nats/consumer.hpp>
+#include <gyre/nats/queue.hpp>

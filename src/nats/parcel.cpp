@@ -1,0 +1,37 @@
+#include "nats/parcel.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "reflect/wording.hpp"
+
+namespace gyre::nats {
+
+// The subject is $JS.ACK.STREAM.CONSUMER.ATTEMPT.SEQUENCE.DELIVERY.TIME.PENDING, or the same with a
+// domain and an account after ACK, and perhaps more at the end.
+std::unique_ptr<Parcel> Parcel::from(const Utterance& message) {
+  constexpr std::size_t short_form = 9;
+  constexpr std::size_t longest_id = 256;
+  std::vector<std::string_view> words;
+  for (std::string_view rest = message.reply_to; !rest.empty();) {
+    words.push_back(reflect::take_until(rest, '.'));
+  }
+  if (!message.reply_to.starts_with("$JS.ACK.") || words.size() < short_form ||
+      words.size() == short_form + 1) {
+    return nullptr;
+  }
+  const std::span own = std::span(words).subspan(words.size() == short_form ? 4 : 6);
+  auto parcel = std::make_unique<Parcel>();
+  parcel->payload = message.text;
+  parcel->ack_subject = message.reply_to;
+  parcel->stamp = fmt::format("{}-{}", own[1], own[3]);
+  const std::string_view id = message.header("Nats-Msg-Id").value_or("");
+  parcel->receipt.id = id.empty() || id.size() > longest_id ? parcel->stamp : id;
+  std::from_chars(own[0].begin(), own[0].end(), parcel->receipt.attempt);
+  parcel->traceparent = message.header("traceparent").value_or("");
+  parcel->tracestate = message.header("tracestate").value_or("");
+  return parcel;
+}
+
+}  // namespace gyre::nats

@@ -27,7 +27,10 @@ constexpr Duration longest_pause = 2s;
 class Consumer final : private Timer {
  public:
   explicit Consumer(ConsumerPlan plan)
-      : plan_(std::move(plan)), loop_(plan_.version.runtime().loop()), line_(plan_.stream.line()) {}
+      : plan_(std::move(plan)),
+        loop_(plan_.version.runtime().loop()),
+        line_(plan_.stream.line()),
+        name_(plan_.stream.consumer_of(*plan_.options.group)) {}
 
   /// Until `stop`, and then until it has handled all that it holds.
   Step<> serve() {
@@ -99,8 +102,7 @@ class Consumer final : private Timer {
     const Duration limit = plan_.stream.options().timeout;
     for (Duration pause = first_pause;; pause = std::min(2 * pause, longest_pause)) {
       try {
-        co_await timeout(limit,
-                         plan_.stream.prepare_group(*plan_.options.group, plan_.options.ack_wait));
+        co_await timeout(limit, plan_.stream.prepare_consumer(name_, plan_.options.ack_wait));
         for (pull_.emplace(*this);; pause = first_pause) {
           while (pull_->is_open() && room() == 0) {
             co_await at_once(await_news());
@@ -125,12 +127,11 @@ class Consumer final : private Timer {
   Step<> pull_once(Duration expiry) {
     pull_->owed = std::min(room(), most_in_pull);
     pull_->has_yielded = false;
-    line_.post(
-        {fmt::format("$JS.API.CONSUMER.MSG.NEXT.{}.{}", plan_.stream.name(), *plan_.options.group),
-         fmt::format(R"({{"batch":{},"max_bytes":{},"expires":{}}})", pull_->owed,
-                     std::max(most_bytes_waiting, 2 * line_.max_payload()),
-                     std::chrono::nanoseconds(expiry).count())},
-        pull_->subject());
+    line_.post({fmt::format("$JS.API.CONSUMER.MSG.NEXT.{}.{}", plan_.stream.name(), name_),
+                fmt::format(R"({{"batch":{},"max_bytes":{},"expires":{}}})", pull_->owed,
+                            std::max(most_bytes_waiting, 2 * line_.max_payload()),
+                            std::chrono::nanoseconds(expiry).count())},
+               pull_->subject());
     while (pull_->owed > 0 && pull_->is_open()) {
       co_await at_once(await_news());
     }
@@ -186,6 +187,7 @@ class Consumer final : private Timer {
   ConsumerPlan plan_;
   Loop& loop_;
   Line& line_;
+  std::string name_;
   std::optional<Pull> pull_;
   List<Parcel> held_;
   std::deque<std::unique_ptr<Parcel>> waiting_;

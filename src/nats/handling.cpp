@@ -6,11 +6,14 @@
 #include <gyre/observe/log.hpp>
 
 #include "app/cmd_run.hpp"
+#include "core/random.hpp"
 #include "observe/trace_headers.hpp"
 #include "reflect/wording.hpp"
 
 namespace gyre::nats {
 namespace {
+
+constexpr unsigned last_chances = 3;
 
 constexpr metrics::Definition outcomes{metrics::Kind::counter,
                                        "gyre_queue_messages_total",
@@ -66,11 +69,16 @@ void count(const ConsumerPlan& plan, std::string_view outcome, std::size_t amoun
       .add(static_cast<double>(amount));
 }
 
-void give_back(const ConsumerPlan& plan, const Parcel& parcel, Duration delay) {
+// It is then held no longer, since word of progress would cut a back-off short.
+void answer(const ConsumerPlan& plan, Parcel& parcel, std::string_view word) {
+  plan.stream.line().post({parcel.ack_subject, word});
+  parcel.unlink();
+}
+
+void give_back(const ConsumerPlan& plan, Parcel& parcel, Duration delay) {
   count(plan, "retried");
-  plan.stream.line().post(
-      {parcel.ack_subject,
-       fmt::format(R"(-NAK {{"delay":{}}})", std::chrono::nanoseconds(delay).count())});
+  answer(plan, parcel,
+         fmt::format(R"(-NAK {{"delay":{}}})", std::chrono::nanoseconds(delay).count()));
 }
 
 Duration backoff_after(const ConsumerOptions& options, unsigned attempt) {
@@ -82,7 +90,7 @@ Duration backoff_after(const ConsumerOptions& options, unsigned attempt) {
 }
 
 // The message leaves its queue only once the other has it.
-Step<> bury(const ConsumerPlan& plan, const Parcel& parcel) {
+Step<> bury(const ConsumerPlan& plan, Parcel& parcel) {
   constexpr std::size_t longest_reason = 100;
   const Error& reason = *parcel.rejection;
   try {
@@ -97,7 +105,7 @@ Step<> bury(const ConsumerPlan& plan, const Parcel& parcel) {
     give_back(plan, parcel, backoff_after(plan.options, parcel.receipt.attempt));
     co_return;
   }
-  plan.stream.line().post({parcel.ack_subject, "+ACK"});
+  answer(plan, parcel, "+ACK");
   count(plan, "dead");
   log::error("a message has become a dead letter", {{"consumer", plan.cmd.route},
                                                     {"id", parcel.receipt.id},
@@ -116,7 +124,7 @@ void judge(const ConsumerPlan& plan, const QueueExchange& exchange,
       continue;
     }
     if (!failure) {
-      plan.stream.line().post({parcel->ack_subject, "+ACK"});
+      answer(plan, *parcel, "+ACK");
     } else if (!is_stopped && is_alone &&
                (is_about_content(failure->code()) || attempt >= plan.options.attempts)) {
       parcel->rejection = failure;
@@ -130,13 +138,23 @@ void judge(const ConsumerPlan& plan, const QueueExchange& exchange,
 
 }  // namespace
 
-// A message that has crashed its workers comes with more attempts than any run has seen. It gets
-// one beyond the limit, since the last may have been in a batch, or cut short by a stop.
+// A message gets one attempt beyond the limit, since the last may have been in a batch, or cut
+// short by a stop. More than that means that its workers have died, and all that they held has come
+// back together each time. So each is put off for a random time before each of its last chances,
+// which parts the others from the one that is the cause.
+
 Step<> handle(const ConsumerPlan& plan, std::vector<std::unique_ptr<Parcel>> parcels) {
   QueueExchange exchange;
   for (const auto& parcel : parcels) {
-    if (parcel->receipt.attempt > plan.options.attempts + 1) {
+    const unsigned attempt = parcel->receipt.attempt;
+    const unsigned excess = attempt - std::min(attempt, plan.options.attempts);
+    if (excess > 1 + 2 * last_chances) {
       parcel->rejection.emplace(Code::internal, "its attempts have ended without an answer");
+    } else if (excess > 0 && excess % 2 == 0) {
+      const Duration longest = backoff_after(plan.options, attempt);
+      give_back(plan, *parcel,
+                Duration(1 + draw_random() % std::max<Duration::rep>(1, longest.count())));
+
     } else {
       exchange.parcels.push_back(parcel.get());
     }

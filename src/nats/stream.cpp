@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include <gyre/core/combine.hpp>
+#include <gyre/core/permits.hpp>
 
 #include "app/runtime.hpp"
 #include "app/version.hpp"
@@ -71,6 +72,8 @@ struct NewConsumer {
   struct Config {
     std::string durable_name;
     std::int64_t ack_wait;
+    std::string filter_subject;
+
     std::string ack_policy = "explicit";
     std::string deliver_policy = "all";
     int max_deliver = -1;
@@ -130,7 +133,7 @@ bool is_plain_name(std::string_view name) {
 }
 
 struct Stream::Journey {
-  const Place& place;
+  Place& place;
   Outgoing message;
   std::size_t room_to_spare;
   /// Whether some attempt has had no answer.
@@ -181,10 +184,30 @@ Step<> Stream::create(const Place& place) {
   }
 }
 
-Step<> Stream::prepare_group(const std::string& group, Duration ack_wait) {
+// Any plain subscriber to the subject keeps the server from saying that no stream takes it.
+Step<> Stream::prepare(Place& place) {
+  try {
+    co_await timeout(options_.timeout / 5, create(place));
+  } catch (const Error&) {
+    // A login that may only publish gets no answer. Any other fault shows when the message is sent.
+    gyre::detail::throw_if_cancelled();
+  }
+  place.is_prepared = line_.is_open();
+}
+
+std::string Stream::consumer_of(std::string_view group) const {
+  std::string consumer(group);
+  consumer += has_own_subject() ? "@" + own_.subject : "";
+  std::ranges::replace(consumer, '.', '+');
+  return consumer;
+}
+
+Step<> Stream::prepare_consumer(std::string consumer, Duration ack_wait) {
   const std::string subject =
-      fmt::format("$JS.API.CONSUMER.DURABLE.CREATE.{}.{}", own_.stream, group);
-  const std::string json = to_json(NewConsumer{own_.stream, {group, nanoseconds_in(ack_wait)}});
+      fmt::format("$JS.API.CONSUMER.DURABLE.CREATE.{}.{}", own_.stream, consumer);
+  const std::string json = to_json(NewConsumer{
+      own_.stream, {consumer, nanoseconds_in(ack_wait), has_own_subject() ? own_.subject : ""}});
+
   Answer answer = co_await call_api(line_, subject, json);
   if (answer.error && answer.error->err_code == stream_not_found) {
     co_await create(own_);
@@ -202,6 +225,10 @@ Step<Stored> Stream::keep_trying(Journey& journey) {
       co_await sleep(pause);
     }
     co_await line_.open();
+    if (!journey.place.is_prepared) {
+      co_await prepare(journey.place);
+      continue;
+    }
     if (journey.message.size() + journey.room_to_spare > line_.max_payload()) {
       throw Error(Code::too_large,
                   fmt::format("a message of {} bytes does not fit NATS's max_payload of {}",
@@ -235,7 +262,7 @@ Step<Stored> Stream::keep_trying(Journey& journey) {
   }
 }
 
-Step<Stored> Stream::store(const Place& place, Outgoing message, std::size_t room_to_spare) {
+Step<Stored> Stream::store(Place& place, Outgoing message, std::size_t room_to_spare) {
   Journey journey{place, message, room_to_spare};
   try {
     co_return co_await timeout(options_.timeout, keep_trying(journey));
@@ -256,6 +283,9 @@ Step<Stored> Stream::store(const Place& place, Outgoing message, std::size_t roo
 
 Step<Stored> Stream::publish(std::string json, PublishOptions options) {
   const Outcall outcall({"Queue", own_.stream});
+  if (has_own_subject() && !options.once.empty()) {
+    options.once.insert(0, own_.subject + "/");
+  }
   std::string headers = fmt::format("Nats-Msg-Id: {}\r\n", id_for(options.once));
   if (const TraceContext* context = trace::shared_context()) {
     headers += fmt::format("traceparent: {}\r\n", trace::write_traceparent(*context));
@@ -264,9 +294,10 @@ Step<Stored> Stream::publish(std::string json, PublishOptions options) {
   co_return co_await store(own_, {own_.subject, json, headers}, room_for_burial);
 }
 
-Step<> Stream::bury(std::string_view payload, std::string_view id, std::string headers) {
-  headers += fmt::format("Nats-Msg-Id: {}\r\n", id_for(id));
-  co_await store(dead_, {dead_.subject, payload, headers}, 0);
+// The id is first, since the server looks no further than the first mention of a header's name.
+Step<> Stream::bury(std::string_view payload, std::string_view id, std::string_view headers) {
+  const std::string all_headers = fmt::format("Nats-Msg-Id: {}\r\n{}", id_for(id), headers);
+  co_await store(dead_, {dead_.subject, payload, all_headers}, 0);
 }
 
 Stream& detail::find_stream(Version& version, std::string_view name) {

@@ -21,22 +21,28 @@ class Stream final : public Resource {
   /// As `Queue::publish`.
   Step<Stored> publish(std::string json, PublishOptions options);
   /// `headers` are lines that end in CRLF.
-  Step<> bury(std::string_view payload, std::string_view id, std::string headers);
+  Step<> bury(std::string_view payload, std::string_view id, std::string_view headers);
 
-  /// Makes or changes the group's consumer, and makes the stream if need be. It tries once.
-  Step<> prepare_group(const std::string& group, Duration ack_wait);
+  /// JetStream's name for a group.
+  std::string consumer_of(std::string_view group) const;
+  /// Makes or changes the consumer, and makes the stream if need be. It tries once.
+  Step<> prepare_consumer(std::string consumer, Duration ack_wait);
 
  private:
   struct Place {
     std::string stream;
     std::string subject;
     std::optional<Duration> keep;
+    bool is_prepared = false;
   };
   struct Journey;
 
-  Step<Stored> store(const Place& place, Outgoing message, std::size_t room_to_spare);
+  Step<Stored> store(Place& place, Outgoing message, std::size_t room_to_spare);
   Step<Stored> keep_trying(Journey& journey);
   Step<> create(const Place& place);
+  Step<> prepare(Place& place);
+  /// Whether the stream may hold other queues too.
+  bool has_own_subject() const { return own_.subject != own_.stream; }
 
   Options options_;
   Place own_;

@@ -99,7 +99,7 @@ void resume([[maybe_unused]] SystemCall call, [[maybe_unused]] ucontext_t& conte
   greg_t* registers = context.uc_mcontext.gregs;
   if (registers[REG_RAX] == -EINTR && registers[REG_RIP] == call.next_instruction) {
     registers[REG_RIP] -= 2;
-    registers[REG_RAX] = call.number;
+    registers[REG_RAX] = static_cast<greg_t>(call.number);
   }
 #endif
 }

@@ -23,7 +23,8 @@ void notify_service_manager(std::string_view state) {
   // An "@" stands for the abstract namespace.
   address.sun_path[0] = path.starts_with('@') ? '\0' : path.front();
   const Descriptor socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  if (sendto(socket.number(), state.data(), state.size(), MSG_DONTWAIT | MSG_NOSIGNAL,
+  if (socket.number() < 0 ||
+      sendto(socket.number(), state.data(), state.size(), MSG_DONTWAIT | MSG_NOSIGNAL,
              reinterpret_cast<const sockaddr*>(&address),
              static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + size)) < 0) {
     log::warning("cannot tell the service manager",

@@ -57,8 +57,13 @@ Node::Node(World& world, Loop& masters_loop, const std::string& host, reflect::D
 
 node::Worker::Setup Node::setup_for(unsigned index, unsigned version,
                                     const Modules& modules) const {
-  return {version, reflect::Document::restore(document_.save()), loader_of(modules),
-          node::TlsBundle::read(settings_.listeners()), index};
+  node::Worker::Setup setup{version,
+                            reflect::Document::restore(document_.save()),
+                            {},
+                            node::TlsBundle::read(settings_.listeners()),
+                            index};
+  setup.load = loader_of(modules);
+  return setup;
 }
 
 node::Worker& Node::outsider() {

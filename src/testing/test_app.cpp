@@ -56,6 +56,7 @@ struct Scratch {
 // The keys that are left out would have the test reach what is real, or need a real master.
 reflect::Document read_settings(const TestOptions& options, const std::string& state_dir) {
   std::vector<reflect::Override> overrides;
+  overrides.reserve(options.overrides.size());
   for (const std::string& assignment : options.overrides) {
     overrides.push_back({assignment});
   }

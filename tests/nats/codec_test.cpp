@@ -57,7 +57,7 @@ TEST(NatsCodec, TellsTheServersStatusFromAPublishersHeaderAndReadsBothAckSubject
     const Utterance& said = *decoder.decode(wire).message;
     EXPECT_EQ(said.status, 0);
     EXPECT_EQ(Parcel::from(said)->receipt.attempt, 3U);
-    EXPECT_EQ(Parcel::from(said)->receipt.id, "17-999");
+    EXPECT_EQ(Parcel::from(said)->receipt.id, "s/c/17-999");
   }
 }
 

@@ -115,12 +115,14 @@ void undertaker(App& app) {
 }
 
 class Queues : public ServiceTest {
+ public:
+  ~Queues() override { stop(); }
+
  protected:
   Queues() {
     seen.clear();
     is_held = false;
   }
-  ~Queues() override { stop(); }
 
   static std::string table(std::uint16_t port, std::string_view more = "",
                            std::string_view name = "orders") {
@@ -258,10 +260,76 @@ TEST_F(Queues, HoldAMessageWhileItsCmdRunsAndPassItOnWhenItsWorkerDies) {
   EXPECT_EQ(seen.back(), "c 2");
 }
 
+TEST_F(Queues, PartAMessageThatKillsItsWorkersFromThoseHeldWithIt) {
+  const auto fatal = [](App& app) {
+    undertaker(app);
+    app.consume("orders",
+                [](Order order) -> Step<> {
+                  is_held = is_held || order.item == "fatal";
+                  co_await sleep(2ms);
+                  co_await sleep(is_held ? forever : 0ms);
+                  seen.push_back(order.item);
+                },
+                {.attempts = 1, .backoff = 2s, .longest_backoff = 2s, .ack_wait = 300ms});
+  };
+  const std::string settings = table(server.port) + table(server.port, "", "orders_dead");
+  start(publisher, table(server.port));
+  for (const char* item : {"a", "fatal", "b"}) {
+    publish(item);
+  }
+  while (seen.size() < 3) {
+    stop();
+    is_held = false;
+    start(fatal, settings);
+    turn_until([&] { return is_held || seen.size() >= 3; });
+  }
+  EXPECT_THAT(seen, UnorderedElementsAre("a", "b", "dead fatal"));
+}
+
+TEST_F(Queues, ShareAStreamBySubjectAndKeepTheirKeysApart) {
+  const auto shared = [&](std::string_view name) {
+    return table(server.port, fmt::format("stream = 'shop'\nsubject = 'shop.{}'", name), name);
+  };
+  Client operators(net::Address::parse(std::to_string(server.port)));
+  const std::string_view config =
+      R"({"name":"shop","subjects":["shop.*"],"retention":"workqueue"})";
+  operators.send(fmt::format("SUB done 1\r\nPUB $JS.API.STREAM.CREATE.shop done {}\r\n{}\r\n",
+                             config.size(), config));
+  operators.read_through("stream_create_response");
+  static std::set<std::string> ids;
+  ids.clear();
+  start(
+      [](App& app) {
+        for (const char* name : {"paid", "sent", "orders"}) {
+          app.consume(name, [name](const Message<Order>& order) {
+            seen.push_back(fmt::format("{} {}", name, order.value.item));
+            ids.insert(order.id);
+          });
+        }
+      },
+      shared("paid") + shared("sent") + table(server.port));
+  for (const char* name : {"orders", "paid", "sent"}) {
+    EXPECT_FALSE(run(app().handle<Queue<Order>>(name).publish({name}, {.once = "42"})).was_there);
+  }
+  until_seen(3);
+  EXPECT_THAT(seen, UnorderedElementsAre("paid paid", "sent sent", "orders orders"));
+  EXPECT_EQ(ids.size(), 3U);
+}
+
+TEST_F(Queues, AreMadeThoughAPlainSubscriberListens) {
+  Client listener(net::Address::parse(std::to_string(server.port)));
+  listener.send("SUB orders 1\r\nPING\r\n");
+  listener.read_through("PONG");
+  start(publisher, table(server.port));
+  EXPECT_EQ(publish("a").sequence, 1U);
+}
+
 TEST_F(Queues, HandleEachMessageOnceThroughSwapsAndFinishBeforeAStop) {
   start(consumer, table(server.port), 2);
   for (int round = 0; round < 10; ++round) {
     std::vector<Step<nats::Stored>> publishing;
+    publishing.reserve(100);
+
     for (int number = 0; number < 100; ++number) {
       publishing.push_back(orders().publish({fmt::format("{}.{}", round, number)}));
     }

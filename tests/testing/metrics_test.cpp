@@ -124,7 +124,7 @@ TEST(Metrics, KeepAnyLabelValueAsTextAndBoundTheirNumber) {
 }
 
 TEST(Metrics, ShowOnlyTheShapeThatIsServing) {
-  const auto with_buckets = [](std::vector<double> buckets) {
+  const auto with_buckets = [](const std::vector<double>& buckets) {
     return [buckets](gyre::App& app) {
       app.handle("size", gyre::metrics::Histogram({.buckets = buckets})).observe(1);
     };

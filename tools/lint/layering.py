@@ -7,7 +7,9 @@ from pathlib import Path
 
 from .tree import is_cpp
 
-LAYERS = "core reflect observe net app http grpc redis sql nats node cluster admin testing cli".split()
+LAYERS = (
+    "core reflect observe net app http grpc redis sql nats node cluster admin testing cli"
+).split()
 LIBRARY_ROOTS = (Path("src"), Path("include/gyre"))
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
 

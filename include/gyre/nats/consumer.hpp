@@ -31,7 +31,7 @@ struct ConsumerOptions {
 };
 
 struct Receipt {
-  /// The same in each attempt, and so fit for a Session's `once`.
+  /// The same in each attempt, and another in each queue and group: fit for a Session's `once`.
   std::string id;
   /// From 1.
   unsigned attempt = 0;

@@ -141,7 +141,7 @@ class App {
 
   /// The same, for a handle that starts with options, such as a metric.
   template <class Handle>
-  Handle handle(std::string_view name, Handle options) {
+  Handle handle(std::string_view name, const Handle& options) {
     return options.inject({.version = version_, .name = name});
   }
 

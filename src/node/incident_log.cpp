@@ -85,18 +85,25 @@ IncidentLog::Report IncidentLog::read(const Child& child, const Incident* incide
         describe({"Session", type, incident->session_method.get(), incident->session_key.get()});
   }
   const std::size_t count = std::min<std::size_t>(incident->frame_count, incident->frames.size());
+  // The program's own frames only start the loop, unless a module's follow: ASan's wrappers of the
+  // C library are in the program too.
+  std::optional<std::size_t> end;
   for (const Incident::Frame& frame : std::span(incident->frames).first(count)) {
     const std::string object = frame.object.get();
     const std::optional<std::string> module = folder_.module_name(object);
-    // The program's own frames only start the loop.
-    if (object.empty() && !report.frames.empty()) {
-      break;
+    if (module) {
+      end.reset();
+    } else if (object.empty() && !end && !report.frames.empty()) {
+      end = report.frames.size();
     }
+
     const bool is_as_loaded = module || !has_changed_since(object, child.started_at());
     report.frames.push_back({{is_as_loaded ? object : "", frame.offset},
                              module.value_or(object.empty() ? "gyre" : fs::path(object).filename()),
                              module.has_value()});
   }
+  report.frames.resize(end.value_or(count));
+
   return report;
 }
 

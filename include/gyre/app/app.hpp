@@ -73,10 +73,14 @@ class App {
     adopt_cmd(Cmd::as_named, name, new Struct{}, options);
   }
 
-  /// Lets any module call a Cmd through the handle `Service<Struct>`.
+  /// Lets any module call a Cmd through the handle `Service<Struct>`. With a role, it runs on a
+  /// node that has that role.
   template <class Struct>
-  void service() {
-    adopt_cmd(Cmd::as_service, reflect::type_name<Struct>(), new Struct{}, {});
+  void service(std::optional<Role> role = {}) {
+    adopt_cmd({.protocol = std::string(Cmd::as_service),
+               .route = std::string(reflect::type_name<Struct>()),
+               .role = role},
+              new Struct{});
   }
 
   /// Runs a Cmd, which takes nothing, at intervals. A tick that comes while it runs is skipped.

@@ -2,9 +2,11 @@
 // cancelled with the request that started it. An exception that escapes it is logged.
 #pragma once
 
+#include <string>
 #include <utility>
 
 #include <gyre/app/handle.hpp>
+#include <gyre/app/role.hpp>
 #include <gyre/core/scope.hpp>
 
 namespace gyre {
@@ -26,10 +28,20 @@ class Background {
     adopt(detail::make_owning_step(std::move(callable), std::move(arguments)...), true);
   }
 
+  /// Runs the Step of `callable()` in one worker of the cluster at a time, among those that make
+  /// this call with this name. It is cancelled when that worker stops leading, and started in the
+  /// next. If it ends by itself, it is started again after a second.
+  template <class Callable>
+  void lead(std::string name, Callable callable, Role role = Role::logic) const {
+    lead_with(std::move(name), role, Erased(new Callable(std::move(callable))),
+              [](void* kept) -> Step<> { return (*static_cast<Callable*>(kept))(); });
+  }
+
   static Background inject(const Injection& injection);
 
  private:
   void adopt(Step<> step, bool is_daemon) const;
+  void lead_with(std::string name, Role role, Erased callable, Step<> (*start)(void*)) const;
 
   Version* version_ = nullptr;
 };

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <gyre/app/exchange.hpp>
+#include <gyre/app/role.hpp>
 #include <gyre/app/signature.hpp>
 #include <gyre/core/erased.hpp>
 #include <gyre/core/step.hpp>
@@ -68,6 +69,9 @@ struct Cmd {
   /// One of these two is set. The request must stay valid until `start`'s Step ends.
   void (*run)(void* callable, Exchange& exchange) = nullptr;
   Step<> (*start)(void* callable, Exchange& exchange) = nullptr;
+
+  /// For a Service: where it runs, if that is not wherever it is called.
+  std::optional<Role> role = {};
 
   mutable CmdMeter* meter = nullptr;
 };

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include <gyre/app/role.hpp>
 #include <gyre/core/time.hpp>
 
 namespace gyre {
@@ -17,6 +18,8 @@ struct Schedule {
   Per per = Per::cluster;
   /// By default `every`, and 30 seconds at least.
   std::optional<Duration> time_limit = {};
+  /// In a cluster, only nodes with this role run it.
+  std::optional<Role> role = {};
 };
 
 }  // namespace gyre

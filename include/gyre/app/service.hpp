@@ -12,6 +12,7 @@ namespace detail {
 /// Where the Cmd will be, once every module has listed its own.
 const Cmd* const* find_service(const Injection& injection, std::string_view name);
 Step<Buffer> call_service(const Cmd* const* slot, Buffer request);
+bool is_service_here(const Cmd* const* slot);
 
 template <class Reply>
 Step<Reply> call_service_for(const Cmd* const* slot, Buffer request) {
@@ -50,6 +51,9 @@ class Service {
     using Call = decltype(detail::service_call_of(detail::signature_of(&Struct::operator())));
     return Call::start(slot_, request...);
   }
+
+  /// Whether a call runs in this worker, and not on another node.
+  bool is_here() const { return detail::is_service_here(slot_); }
 
   static Service inject(const Injection& injection) {
     Service service;

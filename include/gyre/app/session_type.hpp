@@ -10,6 +10,7 @@
 #include <utility>
 
 #include <gyre/app/handle.hpp>
+#include <gyre/app/role.hpp>
 #include <gyre/app/signature.hpp>
 #include <gyre/core/buffer.hpp>
 #include <gyre/core/erased.hpp>
@@ -36,6 +37,8 @@ struct SessionOptions {
   std::optional<Duration> remember = {};
   /// For a durable one: the most JSON that its state, or an entry of a Log, may come to.
   ByteSize max_state{1 << 20};
+  /// In a cluster, the nodes that host it.
+  Role role = Role::logic;
 };
 
 template <class Pointer>

@@ -13,8 +13,9 @@ namespace gyre::net {
 enum class Balance { least_loaded, round_robin, hash };
 
 struct CallPolicy {
-  /// Each is "host:port", which stands for all of the host's addresses, or "unix:/path". Without
-  /// any, the client's url is the one endpoint.
+  /// Each is "host:port", which stands for all of the host's addresses, "unix:/path", or
+  /// "etcd:NAME" for those that a cluster's etcd lists. Without any, the client's url is the one
+  /// endpoint.
   std::vector<std::string> endpoints = {};
   Balance balance = Balance::least_loaded;
   /// How often a safe call may be sent in all, hedges included.

@@ -10,12 +10,16 @@ std::string rewrite(const node::PeerFrame& frame) {
   Buffer out;
   if (frame.kind == Kind::hello) {
     node::write_hello(out);
+  } else if (frame.kind == Kind::welcome) {
+    node::write_welcome(out, frame.id);
+  } else if (frame.kind == Kind::farewell) {
+    node::write_farewell(out);
   } else if (frame.kind == Kind::call) {
     node::write_call(out, frame.id, frame.call);
   } else if (frame.kind == Kind::moved) {
     node::write_moved(out, frame.id, frame.call);
   } else if (frame.kind == Kind::standing) {
-    node::write_standing(out, frame.standing());
+    node::write_standing(out, frame.standing);
   } else if (frame.kind == Kind::sessions) {
     node::write_sessions(out, frame.id, frame.payload);
   } else if (frame.kind == Kind::notice) {

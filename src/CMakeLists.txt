@@ -55,7 +55,7 @@ gyre_add_folder(redis)
 gyre_add_folder(sql ${CMAKE_DL_LIBS})
 gyre_add_folder(nats)
 gyre_add_folder(node)
-gyre_add_folder(cluster)
+gyre_add_folder(cluster PkgConfig::xxhash)
 gyre_add_folder(admin OpenSSL::Crypto)
 gyre_add_folder(testing)
 

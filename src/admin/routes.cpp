@@ -80,6 +80,9 @@ Step<Response> readiness(const node::RunFolder& folder) {
   if (status.state != node::NodeState::serving) {
     co_return Response{.status = 503, .body = from_json<std::string>(to_json(status.state)) + "\n"};
   }
+  if (status.holds_lease == false) {
+    co_return Response{.status = 503, .body = "not in touch with etcd\n"};
+  }
   const bool can_serve = std::ranges::any_of(status.workers, [](const node::Status::Worker& each) {
     return each.state == node::Child::State::serving;
   });

@@ -43,6 +43,15 @@ class KeptCause {
 
 /// Views, valid during the function that is given them.
 struct Call {
+  /// The numbers travel between workers.
+  enum class Purpose : std::uint8_t {
+    session = 0,
+    /// `type` is the Service, `method` its milliseconds left, and `key` only chooses a worker.
+    service = 1,
+    /// `arguments` is a packed Session from another node, and `method` the number of its move.
+    adoption = 2,
+  };
+
   std::string_view type;
   std::string_view method;
   std::string_view key;
@@ -54,7 +63,11 @@ struct Call {
   CallMode mode = CallMode::create;
   Slot slot = 0;
   Cause cause = {};
+  Purpose purpose = Purpose::session;
 };
+
+/// The code of a call that has not run, since its node does not own its shard. No user sees it.
+inline constexpr Code declined{255};
 
 struct Outcome {
   Code code = Code::ok;
@@ -194,22 +207,26 @@ class AwaitedCall final : public Caller {
 
 /// Names a worker among the living. A replacement has the id of the worker that died; during an
 /// upgrade, two workers with one index have two ids.
-using WorkerId = std::uint32_t;
+using WorkerId = std::uint64_t;
 
 /// News for a worker itself, not for one of its Sessions.
 struct Notice {
   /// The numbers travel between workers.
   enum class Kind : std::uint8_t {
     forget_key = 0,
-    forget_all = 1,
-    bulletin = 2,  ///< Of a Topic.
-    for_user = 3,  ///< For the sockets of the user that it names.
-    mark = 4,      ///< Does nothing, so its answer shows that those before it have been taken.
+    forget_all = 1,  ///< With no name, it is for every Cache.
+    bulletin = 2,    ///< Of a Topic.
+    for_user = 3,    ///< For the sockets of the user that it names.
+    mark = 4,        ///< Does nothing, so its answer shows that those before it have been taken.
   };
 
   Kind kind = Kind::forget_key;
   std::string_view name;
   std::string_view payload;
+
+  static constexpr std::uint16_t everyone = 0xffff;
+  /// Between nodes: the id there of the worker that it is for.
+  std::uint16_t addressee = everyone;
 };
 
 class Transport {

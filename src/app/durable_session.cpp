@@ -340,7 +340,7 @@ void DurableSession::conclude(SessionJob& job, Outcome outcome) {
 Change& DurableSession::pending_change() {
   if (!pending_.change) {
     pending_.change = std::make_shared<Change>();
-    kind().host().on_job_added(slot(), 0);
+    kind().host().on_job_added(kind().role(), slot(), 0);
     commit_soon();
   }
   return *pending_.change;
@@ -429,7 +429,7 @@ void DurableSession::release(Round& round, const Outcome* failure) {
   }
   round.posts.clear();
   if (std::exchange(round.change, {})) {
-    kind().host().on_job_removed(slot(), std::exchange(round.bytes, 0));
+    kind().host().on_job_removed(kind().role(), slot(), std::exchange(round.bytes, 0));
   }
 }
 
@@ -443,6 +443,11 @@ void DurableSession::fail(const Outcome& failure) {
   release(pending_, doom_.get());
   lookup_.reset();
   phase_ = Phase::doomed;
+}
+
+void DurableSession::fail_calls() {
+  Session::fail_calls();
+  fail(Outcome::failure(Code::outcome_unknown, "the Session went to another node during a commit"));
 }
 
 void DurableSession::load(Change& activation) {
@@ -521,7 +526,7 @@ void DurableSession::set_idle_timer() {
 
 void DurableSession::on_timer() {
   set_idle_timer();
-  if (phase_ != Phase::ready || is_busy() || !kind().host().is_open(slot()) || expire_if_due()) {
+  if (phase_ != Phase::ready || is_busy() || !is_open() || expire_if_due()) {
     return;
   }
   const auto is_near = [](const AlarmSetting& timer) { return timer.delay < Keeper::look_ahead; };

@@ -47,6 +47,7 @@ class DurableSession final : public Session,
 
   void change_timer(const std::string& name, std::optional<AlarmSetting> setting) override;
   void retire() override;
+  void fail_calls() override;
   std::optional<PackedSession> pack() const override { return std::nullopt; }
 
  private:

@@ -8,6 +8,7 @@
 
 #include "app/runtime.hpp"
 #include "app/version.hpp"
+#include "core/backoff.hpp"
 
 namespace gyre {
 namespace {
@@ -19,9 +20,7 @@ constexpr std::size_t page_size = 128;
 constexpr Duration time_for_welcome = 5s;
 constexpr Duration time_to_confirm = 2s;
 
-Step<> pause_after_failure(Duration& pause) {
-  return sleep(std::exchange(pause, std::min<Duration>(2 * pause, 1s)));
-}
+constexpr Backoff usual_pauses(10ms, 1s);
 
 template <class Condition>
 Step<> wait_in(WaitQueue& queue, Condition holds) {
@@ -114,7 +113,7 @@ void Feed::wake() {
 }
 
 Step<> Feed::work() {
-  for (Duration pause = 10ms;;) {
+  for (Backoff backoff = usual_pauses;;) {
     const bool is_leaving = subscribers_.empty();
     try {
       if (is_leaving) {
@@ -123,8 +122,8 @@ Step<> Feed::work() {
         highest_ = 0;
         welcome_.reset();
         members_.clear();
-        auto call = topic_call<&Channel::leave>(plan_.channel, key_, CallMode::if_exists,
-                                                feeds_.runtime().worker_id());
+        auto call = builtin_call<&Channel::leave>(plan_.channel, key_, CallMode::if_exists,
+                                                  feeds_.runtime().worker_id());
         co_await perform_call(feeds_.runtime(), call);
         if (subscribers_.empty()) {
           break;
@@ -147,11 +146,11 @@ Step<> Feed::work() {
       if (is_leaving && error.code() == Code::unimplemented && subscribers_.empty()) {
         break;
       }
-      refusal_ = is_passing && pause < 1s ? std::nullopt : std::optional(error);
+      refusal_ = is_passing && !backoff.is_at_longest() ? std::nullopt : std::optional(error);
       must_join_ = true;
       waiters_.wake_all();
     }
-    co_await pause_after_failure(pause);
+    co_await backoff.pause();
   }
   feeds_.erase(plan_, *this);
 }
@@ -166,8 +165,8 @@ Step<> Feed::join() {
     users.insert(user);
   }
   Runtime& runtime = feeds_.runtime();
-  auto call = topic_call<&Channel::join>(plan_.channel, key_, CallMode::create, runtime.worker_id(),
-                                         std::move(users));
+  auto call = builtin_call<&Channel::join>(plan_.channel, key_, CallMode::create,
+                                           runtime.worker_id(), std::move(users));
   co_await perform_call(runtime, call);
   co_await timeout(time_for_welcome, wait_in(waiters_, [this] { return welcome_ || must_join_; }));
   if (must_join_) {
@@ -193,8 +192,8 @@ void Feed::go_live(Cursor head) {
 
 Step<> Feed::send_changes() {
   auto call =
-      topic_call<&Channel::update>(plan_.channel, key_, CallMode::if_exists,
-                                   feeds_.runtime().worker_id(), std::exchange(changes_, {}));
+      builtin_call<&Channel::update>(plan_.channel, key_, CallMode::if_exists,
+                                     feeds_.runtime().worker_id(), std::exchange(changes_, {}));
   const std::optional<Buffer> reply = co_await perform_call(feeds_.runtime(), call);
   must_join_ = must_join_ || !reply || !detail::decode<bool>(reply->view());
 }
@@ -215,13 +214,13 @@ Step<> Feed::catch_up() {
 }
 
 Step<builtin::PostPage> Feed::read_after(std::uint64_t number) {
-  for (Duration pause = 10ms;;) {
+  for (Backoff backoff = usual_pauses;;) {
     try {
       co_return co_await read_posts(feeds_.runtime(), plan_, key_, number, false, page_size);
     } catch (const Error&) {
       // Ignored: the owner or the store is down, and the subscriber has lost nothing.
     }
-    co_await pause_after_failure(pause);
+    co_await backoff.pause();
   }
 }
 
@@ -342,18 +341,36 @@ void Feeds::take(const Notice& notice) {
   }
 }
 
-void Feeds::on_worker_lost(WorkerId worker) {
+void Feeds::join_again(const std::function<bool(const TopicPlan&, Slot)>& is_affected) {
   for (const auto& [name, known] : topics_) {
     for (const auto& [key, feed] : known.feeds) {
-      if (runtime_.owner_of(slot_of(key)) == worker) {
+      if (is_affected(known.plan, slot_of(key))) {
         feed->join_again();
       }
     }
+  }
+}
+
+template <auto Method>
+void Feeds::tell_channels(std::uint64_t id) {
+  for (const auto& [name, known] : topics_) {
     for (const std::string& key : runtime_.sessions().keys_of(known.plan.channel)) {
       post_call(runtime_, nullptr,
-                topic_call<&Channel::doubt>(known.plan.channel, key, CallMode::if_exists, worker));
+                builtin_call<Method>(known.plan.channel, key, CallMode::if_exists, id));
     }
   }
+}
+
+void Feeds::doubt(WorkerId worker) {
+  tell_channels<&Channel::doubt>(worker);
+}
+
+void Feeds::forget_node(NodeId node) {
+  tell_channels<&Channel::forget_node>(node);
+}
+
+void Feeds::check_node(NodeId node) {
+  tell_channels<&Channel::check_node>(node);
 }
 
 }  // namespace gyre

@@ -7,6 +7,7 @@
 
 #include <gyre/core/wait_queue.hpp>
 
+#include "app/cluster.hpp"
 #include "app/key_hash.hpp"
 #include "app/subscriber.hpp"
 #include "app/topic_sessions.hpp"
@@ -104,14 +105,24 @@ class Feeds {
   void spawn(Step<> step) { work_.adopt(std::move(step)); }
 
   void take(const Notice& notice);
+  /// For the keys whose Channels may have been lost, or may have forgotten this worker.
+  void join_again(const std::function<bool(const TopicPlan&, Slot)>& is_affected);
+  // These three are for the Channels that are in this worker.
   /// It has crashed or left, or this worker's link to it has failed.
-  void on_worker_lost(WorkerId worker);
+  void doubt(WorkerId worker);
+  /// It has left the cluster.
+  void forget_node(NodeId node);
+  /// Its workers may have missed notices.
+  void check_node(NodeId node);
 
  private:
   struct Known {
     TopicPlan plan;
     boost::unordered_flat_map<std::string_view, std::unique_ptr<Feed>, KeyHash> feeds = {};
   };
+
+  template <auto Method>
+  void tell_channels(std::uint64_t id);
 
   Runtime& runtime_;
   std::map<std::string, Known, std::less<>> topics_;

@@ -192,7 +192,7 @@ Step<> Keeper::watch_for_due() {
       co_await timeout(store_time_limit, open());
       co_await wake_due();
       // The owner of the first slot does this for all.
-      if (host_.is_open(0) && loop.now() >= next_sweep) {
+      if (host_.sweeps_store() && loop.now() >= next_sweep) {
         const TimePoint end = loop.now() + (look_period / 2);
         bool has_more = true;
         while (has_more && loop.now() < end) {
@@ -224,17 +224,17 @@ void Keeper::look_within(Duration span) {
 Step<Duration> Keeper::time_until_due() {
   const std::vector types(manifest_.durable_sessions.begin(), manifest_.durable_sessions.end());
   const std::vector<DueSession> page =
-      co_await store_->find_due(types, host_.open_buckets(), wall_never, {});
+      co_await store_->find_due(types, host_.open_slots(), wall_never, {});
   co_return page.empty() ? forever : wall_until(page.front().wake_at);
 }
 
 Step<> Keeper::wake_due() {
   const std::vector types(manifest_.durable_sessions.begin(), manifest_.durable_sessions.end());
-  const std::string buckets = host_.open_buckets();
+  const OpenSlots slots = host_.open_slots();
   const WallTime by = wall_after(wall_now(), look_ahead);
   for (DueSession after; !host_.is_closing();) {
     std::vector<DueSession> page =
-        co_await timeout(store_time_limit, store_->find_due(types, buckets, by, after));
+        co_await timeout(store_time_limit, store_->find_due(types, slots, by, after));
     if (page.empty()) {
       break;
     }

@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include <gyre/app/role.hpp>
+
 #include "reflect/shape.hpp"
 
 namespace gyre {
@@ -21,6 +23,8 @@ struct Manifest {
   std::set<std::string> passing_states;
   std::set<std::string> retired_sessions;
   std::set<std::string> routes;
+  /// Of every Session type, Gyre's own among them.
+  std::map<std::string, Role> roles;
 };
 
 /// Every shape in which a node's Sessions may be, since one is converted only when it is called.

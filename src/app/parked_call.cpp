@@ -1,47 +1,25 @@
 #include "app/parked_call.hpp"
 
+#include "app/kept_call.hpp"
+
 namespace gyre {
 
 class ParkedCalls::Parked final : public HeldCall, public Link<Parked> {
  public:
-  Parked(const Call& call, std::size_t& bytes)
-      : type_(call.type),
-        method_(call.method),
-        key_(call.key),
-        arguments_(call.arguments),
-        chain_(call.chain),
-        once_(call.once),
-        mode_(call.mode),
-        slot_(call.slot),
-        cause_(call.cause),
-        bytes_(bytes) {
-    bytes_ += size();
+  Parked(const Call& call, std::size_t& bytes) : call_(call), bytes_(bytes) {
+    bytes_ += call_.size();
   }
-  ~Parked() override { bytes_ -= size(); }
+  ~Parked() override { bytes_ -= call_.size(); }
 
-  void resubmit() {
-    retry({type_, method_, key_, arguments_, chain_, once_, mode_, slot_, cause_.view()});
-  }
+  void resubmit() { retry(call_.view()); }
 
  private:
-  std::size_t size() const {
-    return sizeof(Parked) + key_.size() + arguments_.size() + chain_.size();
-  }
-
   bool on_abandoned() override {
     delete this;
     return true;
   }
 
-  std::string type_;
-  std::string method_;
-  std::string key_;
-  std::string arguments_;
-  std::string chain_;
-  std::string once_;
-  CallMode mode_;
-  Slot slot_;
-  KeptCause cause_;
+  KeptCall call_;
   std::size_t& bytes_;
 };
 
@@ -51,11 +29,17 @@ ParkedCalls::~ParkedCalls() {
   }
 }
 
-HeldCall* ParkedCalls::park(const Call& call, Outcome& failure) {
+bool ParkedCalls::has_room(std::size_t bytes, Outcome& failure) {
   constexpr std::size_t most_bytes = std::size_t{256} << 20;
-  if (bytes_ >= most_bytes) {
+  if (bytes >= most_bytes) {
     failure =
         Outcome::failure(Code::overloaded, "256 MiB of calls are waiting for Sessions to move");
+  }
+  return bytes < most_bytes;
+}
+
+HeldCall* ParkedCalls::park(const Call& call, Outcome& failure) {
+  if (!has_room(bytes_, failure)) {
     return nullptr;
   }
   auto* parked = new Parked(call, bytes_);

@@ -17,6 +17,9 @@ class ParkedCalls {
 
   bool empty() const { return calls_.empty(); }
 
+  /// Whether a call may wait beside so many bytes of others. If not, it sets the failure.
+  static bool has_room(std::size_t bytes, Outcome& failure);
+
   /// Returns null, and a failure, if too much is parked already.
   HeldCall* park(const Call& call, Outcome& failure);
 

@@ -31,6 +31,18 @@ class PostedCalls {
   List<Waiting> waiting_;
 };
 
+/// A call to one of Gyre's own Sessions, which needs no version.
+template <auto Method, class... Arguments>
+detail::OutgoingCall builtin_call(std::string_view type, std::string_view key, CallMode mode,
+                                  Arguments&&... arguments) {
+  return {nullptr,
+          type,
+          reflect::member_name<Method>(),
+          std::string(key),
+          detail::MethodTraits<Method>::encode_arguments(std::forward<Arguments>(arguments)...),
+          mode};
+}
+
 /// From a method of a durable Session, it leaves once that method's changes are committed.
 void post_call(Runtime& runtime, Session* from, detail::OutgoingCall call);
 

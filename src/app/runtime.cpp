@@ -1,5 +1,7 @@
 #include "app/runtime.hpp"
 
+#include <fmt/core.h>
+
 #include <deque>
 
 #include "app/cache_table.hpp"
@@ -21,6 +23,7 @@ Runtime::Runtime(Loop& loop, Setup setup)
 Runtime::~Runtime() = default;
 
 void Runtime::adopt(const Version& version) {
+  version_ = &version;
   sessions_.adopt(version);
   feeds_->adopt(version);
   // So that their series are there before their first runs.
@@ -39,14 +42,27 @@ void Runtime::start() {
 }
 
 void Runtime::on_worker_lost(WorkerId worker) {
-  feeds_->on_worker_lost(worker);
+  feeds_->join_again(
+      [&](const TopicPlan& /*plan*/, Slot slot) { return owner_of(slot) == worker; });
+  feeds_->doubt(in_cluster(node_id(), worker));
+}
+
+HeldCall* Runtime::serve(const Call& call, Outcome& outcome) {
+  if (const Cmd* cmd = version_->find_service(call.type)) {
+    return &served_calls_.begin(*cmd, call);
+  }
+  outcome = Outcome::failure(Code::unimplemented,
+                             fmt::format("no module on the chosen node serves {}", call.type));
+  return nullptr;
 }
 
 void Runtime::post(WorkerId worker, const Notice& notice) {
   if (worker == worker_id()) {
     take(notice);
+  } else if (node_of(worker) != node_id()) {
+    cluster_->post(worker, notice);
   } else {
-    transport_->post(worker, notice);
+    transport_->post(in_node(worker), notice);
   }
 }
 
@@ -71,6 +87,18 @@ Step<> Runtime::tell_all(Notice notice) {
 }
 
 Step<> Runtime::send_to_all(Notice notice) {
+  if (cluster_ != nullptr) {
+    cluster_->post_to_all(notice);
+  }
+  Step<> here = tell_members(notice);
+  here.frame().starts_when_cancelled = true;
+  co_await std::move(here);
+  if (cluster_ != nullptr) {
+    co_await cluster_->until_all_have_taken();
+  }
+}
+
+Step<> Runtime::tell_members(Notice notice) {
   take(notice);
   std::deque<AwaitedCall> answers;
   if (transport_ != nullptr) {
@@ -92,7 +120,7 @@ void Runtime::take(const Notice& notice) {
     case Notice::Kind::forget_key:
     case Notice::Kind::forget_all:
       for (CacheTable& cache : caches_) {
-        if (cache.name() == notice.name) {
+        if (cache.name() == notice.name || notice.name.empty()) {
           notice.kind == Notice::Kind::forget_key ? cache.forget(notice.payload)
                                                   : cache.forget_all();
         }

@@ -16,7 +16,7 @@ namespace builtin {
 
 // Every worker asks this Session for each tick, and the first to ask runs it.
 struct Rota {
-  bool claim(WallTime tick, unsigned worker, WallTime until) {
+  bool claim(WallTime tick, WorkerId worker, WallTime until) {
     // A worker asks only when it is not running the Cmd, so its own claim is from before a crash.
     if (tick <= last_tick || (tick < held_until && worker != holder)) {
       return false;
@@ -25,10 +25,10 @@ struct Rota {
     return true;
   }
 
-  void release(unsigned worker) { held_until = worker == holder ? 0 : held_until; }
+  void release(WorkerId worker) { held_until = worker == holder ? 0 : held_until; }
 
   WallTime last_tick = 0;
-  unsigned holder = 0;
+  WorkerId holder = 0;
   WallTime held_until = 0;
 };
 
@@ -65,20 +65,32 @@ Step<> run_cmd(const Plan& plan) {
   }
 }
 
+std::string_view rota_type(Per per) {
+  static const std::string of_node = fmt::format("{}Rota", SessionKind::of_node);
+  return per == Per::node ? of_node : reflect::type_name<Rota>();
+}
+
+template <auto Method, class... Arguments>
+detail::OutgoingCall rota_call(const Plan& plan, CallMode mode, Arguments... arguments) {
+  return builtin_call<Method>(rota_type(plan.schedule.per), plan.name, mode, arguments...);
+}
+
+Step<bool> claim(const Plan& plan, WallTime tick, WorkerId self) {
+  auto call = rota_call<&Rota::claim>(plan, CallMode::create, tick, self,
+                                      wall_after(tick, *plan.schedule.time_limit));
+  co_return detail::decode<bool>((co_await perform_call(plan.version.runtime(), call))->view());
+}
+
 Step<> run_tick(Plan plan, WallTime tick) {
   Runtime& runtime = plan.version.runtime();
-  const SessionRef<Rota> rota(plan.version, plan.name);
+  const WorkerId self = runtime.worker_id();
   try {
     if (plan.schedule.per == Per::worker) {
       co_await run_cmd(plan);
-    } else if (co_await rota.call<&Rota::claim>(tick, runtime.worker_index(),
-                                                wall_after(tick, *plan.schedule.time_limit))) {
+    } else if (co_await claim(plan, tick, self)) {
       co_await run_cmd(plan);
       // Not awaited, since a swap may have cancelled this Step.
-      post_call(runtime, nullptr,
-                {nullptr, reflect::type_name<Rota>(), "release", plan.name,
-                 detail::MethodTraits<&Rota::release>::encode_arguments(runtime.worker_index()),
-                 CallMode::if_exists});
+      post_call(runtime, nullptr, rota_call<&Rota::release>(plan, CallMode::if_exists, self));
     }
   } catch (const Error& error) {
     log_miss(plan, error);
@@ -94,7 +106,8 @@ Step<> keep_time(Plan plan) {
   while (true) {
     const WallTime now = wall_now();
     const WallTime tick = now - (now % period);
-    if (tick > progress.last_tick && !progress.is_running) {
+    if (tick > progress.last_tick && !progress.is_running &&
+        plan.version.runtime().has_role(plan.schedule.role)) {
       try {
         plan.version.background().adopt(run_tick(plan, tick), false);
         progress.is_running = true;
@@ -123,8 +136,13 @@ void add_schedule(Version& version, const std::string& name, Schedule schedule) 
   if (cmd->input != nullptr) {
     throw Error(Code::internal, fmt::format(R"(give the scheduled Cmd "{}" no parameters)", name));
   }
-  if (version.find_session(reflect::type_name<Rota>()) == nullptr) {
-    App(version).session<Rota, &Rota::claim, &Rota::release>();
+  if (version.find_session(rota_type(schedule.per)) == nullptr) {
+    SessionType type = detail::describe_session<Rota>();
+    type.name = rota_type(schedule.per);
+    version.add_session(type,
+                        {detail::describe_method<Rota, &Rota::claim>(),
+                         detail::describe_method<Rota, &Rota::release>()},
+                        {});
   }
   version.background().adopt(keep_time({version, name, schedule, cmd}), true);
 }

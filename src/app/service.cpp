@@ -1,7 +1,12 @@
+#include <fmt/format.h>
+
 #include <gyre/app/service.hpp>
 #include <gyre/reflect/json.hpp>
 
+#include "app/runtime.hpp"
 #include "app/version.hpp"
+#include "core/random.hpp"
+#include "observe/outcall.hpp"
 
 namespace gyre::detail {
 namespace {
@@ -21,15 +26,58 @@ struct ServiceExchange final : Exchange {
   Buffer reply;
 };
 
+Step<Buffer> call_elsewhere(const Cmd& cmd, Buffer request) {
+  const Outcall outcall({"Service", cmd.route});
+  Context& context = Context::current();
+  const Inheritance& own = context.inherited();
+  const fmt::format_int time_left(
+      std::chrono::ceil<Duration>(own.deadline - context.loop().now()).count());
+  const std::uint64_t spread = draw_random();
+  AwaitedCall answer;
+  answer.follow(cmd.version->runtime().cluster()->submit(
+      *cmd.role,
+      {.type = cmd.route,
+       .method = {time_left.data(), time_left.size()},
+       .key = {reinterpret_cast<const char*>(&spread), sizeof spread},
+       .arguments = request.view(),
+       .chain = own.call_chain,
+       .cause = {own.activity.trace, own.activity.cmd},
+       .purpose = Call::Purpose::service},
+      answer.outcome));
+  request.clear();
+  co_await answer.arrived;
+  if (answer.outcome.code != Code::ok) {
+    throw answer.outcome.error();
+  }
+  co_return std::move(answer.outcome.payload);
+}
+
+const Cmd& cmd_in(const Cmd* const* slot) {
+  return injected(injected(slot, "Service"), "Service");
+}
+
 }  // namespace
 
 const Cmd* const* find_service(const Injection& injection, std::string_view name) {
   return injection.version.service_slot(name);
 }
 
+bool is_service_here(const Cmd* const* slot) {
+  const Cmd& cmd = cmd_in(slot);
+  return cmd.version->runtime().has_role(cmd.role);
+}
+
 Step<Buffer> call_service(const Cmd* const* slot, Buffer request) {
-  const Cmd& cmd = injected(injected(slot, "Service"), "Service");
-  ServiceExchange exchange;
+  return is_service_here(slot) ? run_service(cmd_in(slot), std::move(request))
+                               : call_elsewhere(cmd_in(slot), std::move(request));
+}
+
+}  // namespace gyre::detail
+
+namespace gyre {
+
+Step<Buffer> run_service(const Cmd& cmd, Buffer request) {
+  detail::ServiceExchange exchange;
   exchange.request = std::move(request);
   try {
     if (cmd.run != nullptr) {
@@ -43,4 +91,4 @@ Step<Buffer> call_service(const Cmd* const* slot, Buffer request) {
   co_return std::move(exchange.reply);
 }
 
-}  // namespace gyre::detail
+}  // namespace gyre

@@ -24,6 +24,19 @@ void Session::delete_jobs() {
   }
 }
 
+bool Session::is_open() const {
+  return kind_.host().is_open(kind_.role(), slot_);
+}
+
+void Session::fail_calls() {
+  alarms_.reset();
+  fail_mailbox(Outcome::failure(Code::unavailable, "the Session has gone to another node"));
+  for (SessionJob& job : running_) {
+    job.answer(Outcome::failure(Code::outcome_unknown,
+                                "the Session went to another node before its method had ended"));
+  }
+}
+
 HeldCall* Session::submit(const Call& call, Outcome& outcome) {
   if (!kind_.options().durable && call.once.empty() && try_to_run_now(call, outcome)) {
     if (!state_.exists() || is_ending_ || kind_.host().is_closing()) {
@@ -58,15 +71,15 @@ HeldCall* Session::submit(const Call& call, Outcome& outcome) {
 bool Session::try_to_run_now(const Call& call, Outcome& outcome) {
   leave_old_code();
   const SessionDefinition& definition = *kind_.definition();
-  const bool is_open = state_.definition() == &definition;
+  const bool is_present = state_.definition() == &definition;
   const bool can_open = state_.exists() ? state_.object() == nullptr
                                         : call.mode == CallMode::create && !definition.type.on_load;
   const SessionMethod* method = definition.find_method(call.method);
-  if (is_held_ || is_ending_ || !mailbox_.empty() || !(is_open || can_open) || method == nullptr ||
-      method->run == nullptr) {
+  if (is_held_ || is_ending_ || !mailbox_.empty() || !(is_present || can_open) ||
+      method == nullptr || method->run == nullptr) {
     return false;
   }
-  outcome = is_open ? refusal(*method) : open();
+  outcome = is_present ? refusal(*method) : open();
   if (outcome.code == Code::ok) {
     state_.begin_work();
     Activity activity;
@@ -113,14 +126,16 @@ bool Session::advance() {
   if (is_ending_) {
     end();
   }
+  if (kind_.host().has_lapsed(kind_)) [[unlikely]] {
+    fail_mailbox(SessionHost::lapse_refusal());
+  }
   if (!is_ready()) {
     return false;
   }
   leave_old_code();
   if (mailbox_.empty()) {
     const bool owes_hook = kind_.host().is_closing() && !kind_.options().durable &&
-                           state_.exists() && running_.empty() && has_idle_hook() &&
-                           kind_.host().is_open(slot_);
+                           state_.exists() && running_.empty() && has_idle_hook() && is_open();
     if (owes_hook) {
       start_idle_hook();
     }
@@ -356,7 +371,7 @@ void Session::on_timer() {
   }
   if (later(last_used_, kind_.idle()) > loop.now()) {
     set_idle_timer();
-  } else if (!kind_.host().is_open(slot_)) {
+  } else if (!is_open()) {
     loop.set_timer(*this, wait_during_move);
   } else {
     end_for_idleness();
@@ -422,9 +437,10 @@ std::optional<PackedSession> Session::pack() const {
     return std::nullopt;
   }
   return PackedSession{
-      kind_.name(),     key_,
-      state_.save(),    std::chrono::floor<Duration>(kind_.host().loop().now() - last_used_),
-      timer_settings(), receipts_ ? receipts_->all() : std::vector<Receipt>()};
+      kind_.name(),        key_,
+      state_.save(),       std::chrono::floor<Duration>(kind_.host().loop().now() - last_used_),
+      timer_settings(),    receipts_ ? receipts_->all() : std::vector<Receipt>(),
+      kind_.options().role};
 }
 
 void Session::unpack(PackedSession packed) {

@@ -30,6 +30,7 @@ struct PackedSession {
   Duration idle_for{0};
   std::vector<AlarmSetting> timers;
   std::vector<Receipt> receipts;
+  Role role = Role::logic;
 };
 
 class Session : private Task, protected Timer {
@@ -60,6 +61,10 @@ class Session : private Task, protected Timer {
   /// Puts the state away as JSON, if an old version's code has it open and is not running.
   void leave_old_code();
   void cancel_interleaved();
+  /// Answers each call that it has, as it is about to be destroyed.
+  virtual void fail_calls();
+  /// Whether it may run a timer or a hook: it is not moving, and its node's lease holds.
+  bool is_open() const;
   /// Ends it with no hook, as soon as no method is running.
   virtual void retire();
   bool can_make_way() const {

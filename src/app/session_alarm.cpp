@@ -33,7 +33,7 @@ AlarmSetting SessionAlarm::setting() const {
 
 void SessionAlarm::on_timer() {
   SessionHost& host = session_.kind().host();
-  if (!host.is_open(session_.slot())) {
+  if (!session_.is_open()) {
     host.loop().set_timer(*this, Session::wait_during_move);
   } else if (session_.kind().definition() == nullptr) {
     // A rollback has taken its type away, and the next version may bring it back.
@@ -49,8 +49,9 @@ void SessionAlarm::on_timer() {
 void SessionAlarm::on_outcome(Outcome outcome) {
   SessionHost& host = session_.kind().host();
   Loop& loop = host.loop();
-  if (outcome.code == Code::cancelled && !host.is_open(session_.slot())) {
-    // A move has cut it short, and there is no caller to try again.
+  if ((outcome.code == Code::cancelled || outcome.code == Code::unavailable) &&
+      !session_.is_open()) {
+    // A move or a lapse has cut it short, and there is no caller to try again.
     loop.set_timer(*this, Session::wait_during_move);
     return;
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstring>
 
 #include <gyre/core/loop.hpp>
@@ -92,6 +93,16 @@ HeldCall* SessionHost::submit(const Call& call, Outcome& outcome) {
   if (state != State::open && (state == State::frozen || call.chain.empty())) [[unlikely]] {
     return parked_.park(call, outcome);
   }
+  if (tenure_) [[unlikely]] {
+    if (call.purpose == Call::Purpose::adoption) {
+      outcome = adopt(call);
+      return nullptr;
+    }
+    HeldCall* parked = nullptr;
+    if (const auto role = role_of(call.type); role && !is_admitted(*role, call, outcome, parked)) {
+      return parked;
+    }
+  }
   hot_keys_.note(call);
   // Before the search, since it may unload the very Session.
   if (!has_room_for_new()) [[unlikely]] {
@@ -116,6 +127,38 @@ HeldCall* SessionHost::submit(const Call& call, Outcome& outcome) {
   return nullptr;
 }
 
+// A lapse is a failure, since a call that was sent again might come after a later one.
+bool SessionHost::is_admitted(Role role, const Call& call, Outcome& outcome, HeldCall*& parked) {
+  using enum Tenure::State;
+  const Tenure::State state = tenure_->state_of(role, call.slot);
+  if (state == foreign || state == arriving) {
+    outcome = {.code = declined};
+  } else if (tenure_->has_lapsed()) {
+    outcome = lapse_refusal();
+  } else if (state == frozen || (state == paused && call.chain.empty())) {
+    parked = parked_.park(call, outcome);
+  } else {
+    return true;
+  }
+  return false;
+}
+
+Outcome SessionHost::lapse_refusal() {
+  return Outcome::failure(Code::unavailable,
+                          "the Session's node has not renewed its lease with etcd in time");
+}
+
+std::optional<Role> SessionHost::role_of(std::string_view type) const {
+  const SessionKind* kind = find_kind(type);
+  return kind != nullptr ? kind->role() : std::nullopt;
+}
+
+bool SessionHost::is_open(std::optional<Role> role, Slot slot) const {
+  return buckets_[bucket_of(slot)].state == State::open &&
+         (!tenure_ || !role ||
+          (tenure_->state_of(*role, slot) == Tenure::State::open && !tenure_->has_lapsed()));
+}
+
 // They end within a turn or so, for which the last tenth of the memory has room.
 bool SessionHost::make_way() {
   if (std::ranges::none_of(kinds_, [](const auto& kind) { return kind->options().makes_way; })) {
@@ -134,7 +177,7 @@ bool SessionHost::make_way() {
       if (kind->options().makes_way && !kind->options().durable &&
           buckets_[next_to_thin_].state == State::open) {
         kind->for_each_in(next_to_thin_, [&](Session& session) {
-          if (session.can_make_way()) {
+          if (session.can_make_way() && session.is_open()) {
             sample.push_back(&session);
           }
         });
@@ -151,8 +194,8 @@ bool SessionHost::make_way() {
 void SessionHost::wake(std::string_view type, std::string_view key) {
   const Slot slot = slot_of(key);
   SessionKind* kind = find_kind(type);
-  if (kind == nullptr || kind->definition() == nullptr || !is_open(slot) || is_closing_ ||
-      kind->find(key, slot) != nullptr) {
+  if (kind == nullptr || kind->definition() == nullptr || !is_open(kind->role(), slot) ||
+      is_closing_ || kind->find(key, slot) != nullptr) {
     return;
   }
   if (find_room_for_new()) {
@@ -165,10 +208,21 @@ bool SessionHost::find_room_for_new() {
   return has_room_for_new() || make_way();
 }
 
-std::string SessionHost::open_buckets() const {
-  std::string marks;
+bool SessionHost::sweeps_store() const {
+  return std::ranges::any_of(all_roles, [&](Role role) { return is_open(role, 0); });
+}
+
+OpenSlots SessionHost::open_slots() const {
+  OpenSlots marks{.shards = std::string(shard_count, tenure_ ? '0' : '1')};
   for (const BucketState& bucket : buckets_) {
-    marks += bucket.state == State::open ? '1' : '0';
+    marks.buckets += bucket.state == State::open ? '1' : '0';
+  }
+  for (const auto& kind : kinds_) {
+    for (Shard shard = 0; tenure_ && kind->options().durable && shard < shard_count; ++shard) {
+      if (tenure_->state_of(kind->options().role, shard) == Tenure::State::open) {
+        marks.shards[shard] = '1';
+      }
+    }
   }
   return marks;
 }
@@ -203,6 +257,7 @@ void SessionHost::set_state(Buckets buckets, State state) {
   for (Bucket bucket = buckets.first; bucket < buckets.end; ++bucket) {
     buckets_[bucket].state = state;
   }
+  ownership_changes_.wake_all();
 }
 
 bool SessionHost::is_quiet(Buckets buckets) const {
@@ -216,21 +271,26 @@ void SessionHost::cancel_interleaved(Buckets buckets) {
   }
 }
 
+Buffer SessionHost::pack(const Session& session) {
+  try {
+    Buffer record;
+    if (const std::optional<PackedSession> packed = session.pack()) {
+      reflect::write_state(reflect::type_of<PackedSession>(), &*packed, record);
+    }
+    return record;
+  } catch (...) {
+    throw Error(Code::internal, fmt::format("cannot save {}: {}",
+                                            describe_session(session.kind().name(), session.key()),
+                                            to_error(std::current_exception()).message()));
+  }
+}
+
 void SessionHost::pack(Bucket bucket, Buffer& out) {
   for_each_in(bucket, [&](const Session& session) {
-    try {
-      if (const std::optional<PackedSession> packed = session.pack()) {
-        Buffer record;
-        reflect::write_state(reflect::type_of<PackedSession>(), &*packed, record);
-        const RecordSize size = record.size();
-        out.append({reinterpret_cast<const char*>(&size), sizeof size});
-        out.append(record.view());
-      }
-    } catch (...) {
-      throw Error(
-          Code::internal,
-          fmt::format("cannot save {}: {}", describe_session(session.kind().name(), session.key()),
-                      to_error(std::current_exception()).message()));
+    if (const Buffer record = pack(session); !record.empty()) {
+      const RecordSize size = record.size();
+      out.append({reinterpret_cast<const char*>(&size), sizeof size});
+      out.append(record.view());
     }
   });
 }
@@ -239,14 +299,43 @@ void SessionHost::unpack(Buffer& records) {
   RecordSize size = 0;
   while (records.view().copy(reinterpret_cast<char*>(&size), sizeof size) == sizeof size &&
          records.size() - sizeof size >= size) {
-    PackedSession packed{};
-    reflect::read_state(reflect::type_of<PackedSession>(), &packed,
-                        records.view().substr(sizeof size, size));
+    unpack_one(records.view().substr(sizeof size, size));
     records.consume(sizeof size + size);
-    if (!retired_.contains(packed.type)) {
-      Session& session = kind_for(packed.type).add(packed.key, slot_of(packed.key));
-      session.unpack(std::move(packed));
+  }
+}
+
+void SessionHost::unpack_one(std::string_view record) {
+  PackedSession packed{};
+  reflect::read_state(reflect::type_of<PackedSession>(), &packed, record);
+  if (retired_.contains(packed.type)) {
+    return;
+  }
+  SessionKind& kind = kind_for(packed.type);
+  if (kind.definition() == nullptr) {
+    kind.assume_role(packed.role);
+  }
+  const Slot slot = slot_of(packed.key);
+  // Its shard may have left the node while it was between two workers.
+  if (tenure_ && kind.role() && tenure_->state_of(*kind.role(), slot) == Tenure::State::foreign) {
+    return;
+  }
+  if (Session* earlier = kind.find(packed.key, slot)) {
+    kind.remove(*earlier);
+  }
+  kind.add(packed.key, slot).unpack(std::move(packed));
+}
+
+Outcome SessionHost::adopt(const Call& call) {
+  std::uint64_t move = 0;
+  std::from_chars(call.method.begin(), call.method.end(), move);
+  try {
+    if (!tenure_->is_arriving(call.slot, move)) {
+      throw Error(Code::cancelled, "the move has been called off");
     }
+    unpack_one(call.arguments);
+    return {};
+  } catch (const Error& error) {
+    return Outcome::failure(error);
   }
 }
 
@@ -260,8 +349,13 @@ void SessionHost::settle(const std::function<bool(Bucket)>& is_owned) {
       }
     }
   }
+  on_ownership_changed();
+}
+
+void SessionHost::on_ownership_changed() {
   parked_.retry_all();
   keeper_.look_for_due_now();
+  ownership_changes_.wake_all();
 }
 
 void SessionHost::close() {
@@ -291,13 +385,19 @@ Outcome SessionHost::memory_refusal() const {
                   memory_limit_ / 1024));
 }
 
-void SessionHost::on_job_added(Slot slot, std::size_t bytes) {
+void SessionHost::on_job_added(std::optional<Role> role, Slot slot, std::size_t bytes) {
   ++buckets_[bucket_of(slot)].job_count;
+  if (tenure_ && role) {
+    ++tenure_->job_count(*role, slot);
+  }
   add_memory(bytes);
 }
 
-void SessionHost::on_job_removed(Slot slot, std::size_t bytes) {
+void SessionHost::on_job_removed(std::optional<Role> role, Slot slot, std::size_t bytes) {
   --buckets_[bucket_of(slot)].job_count;
+  if (tenure_ && role) {
+    --tenure_->job_count(*role, slot);
+  }
   remove_memory(bytes);
 }
 

@@ -8,11 +8,13 @@
 #include <vector>
 
 #include <gyre/core/task.hpp>
+#include <gyre/core/wait_queue.hpp>
 
 #include "app/hot_keys.hpp"
 #include "app/keeper.hpp"
 #include "app/parked_call.hpp"
 #include "app/session_kind.hpp"
+#include "app/tenure.hpp"
 
 namespace gyre {
 
@@ -61,10 +63,31 @@ class SessionHost : private Task {
   void unpack(Buffer& records);
   /// Opens the buckets that this worker owns, drops the rest, and has the parked calls made again.
   void settle(const std::function<bool(Bucket)>& is_owned);
-  bool is_open(Slot slot) const { return buckets_[bucket_of(slot)].state == State::open; }
+  /// With a role, the node also has to own the slot in its cluster, and to hold its lease.
+  bool is_open(std::optional<Role> role, Slot slot) const;
+  /// Woken whenever `is_open` may have changed.
+  WaitQueue& ownership_changes() { return ownership_changes_; }
 
-  /// A "1" or a "0" for each.
-  std::string open_buckets() const;
+  /// Makes this a node of a cluster, which owns nothing yet.
+  Tenure& begin_tenure() { return *(tenure_ = std::make_unique<Tenure>(*this)); }
+  bool has_lapsed(const SessionKind& kind) const {
+    return tenure_ && kind.role() && tenure_->has_lapsed();
+  }
+  static Outcome lapse_refusal();
+  /// The role of a type's hosts. Nothing if its calls stay in this node.
+  std::optional<Role> role_of(std::string_view type) const;
+  /// The JSON of its PackedSession, or nothing if it has no state. Throws if that cannot be
+  /// written.
+  static Buffer pack(const Session& session);
+
+  // For the Tenure.
+  void on_ownership_changed();
+  void for_each_in(Bucket bucket, const std::function<void(Session&)>& visit);
+
+  /// Whether it is the one that deletes what has expired in the store. A cluster has one for each
+  /// role.
+  bool sweeps_store() const;
+  OpenSlots open_slots() const;
 
   /// From now on no timer fires, and a Session with an `on_idle` runs it as soon as it is free.
   void close();
@@ -84,8 +107,8 @@ class SessionHost : private Task {
   // Bookkeeping, for Sessions and their jobs.
   void add_memory(std::size_t bytes) { memory_ += bytes; }
   void remove_memory(std::size_t bytes) { memory_ -= bytes; }
-  void on_job_added(Slot slot, std::size_t bytes);
-  void on_job_removed(Slot slot, std::size_t bytes);
+  void on_job_added(std::optional<Role> role, Slot slot, std::size_t bytes);
+  void on_job_removed(std::optional<Role> role, Slot slot, std::size_t bytes);
 
  private:
   enum class State : std::uint8_t { open, paused, frozen };
@@ -97,7 +120,9 @@ class SessionHost : private Task {
   SessionKind* find_kind(std::string_view type) const;
   SessionKind& kind_for(std::string_view type);
   void set_state(Buckets buckets, State state);
-  void for_each_in(Bucket bucket, const std::function<void(Session&)>& visit);
+  bool is_admitted(Role role, const Call& call, Outcome& outcome, HeldCall*& parked);
+  Outcome adopt(const Call& call);
+  void unpack_one(std::string_view record);
 
   void sweep_next();
   void on_turn() override;
@@ -118,6 +143,8 @@ class SessionHost : private Task {
   std::array<BucketState, bucket_count> buckets_;
   std::size_t parked_bytes_ = 0;
   ParkedCalls parked_{parked_bytes_};
+  WaitQueue ownership_changes_;
+  std::unique_ptr<Tenure> tenure_;
   Keeper keeper_;
   std::vector<std::unique_ptr<SessionKind>> kinds_;
 };

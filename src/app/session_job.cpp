@@ -22,12 +22,12 @@ SessionJob::SessionJob(Session& session, const Call& call)
       cause_(call.cause),
       charged_bytes_(sizeof(SessionJob) + arguments_.size() + chain_.size()) {
   ++session.kind().job_count;
-  session.kind().host().on_job_added(session.slot(), charged_bytes_);
+  session.kind().host().on_job_added(session.kind().role(), session.slot(), charged_bytes_);
 }
 
 SessionJob::~SessionJob() {
   --session_.kind().job_count;
-  session_.kind().host().on_job_removed(session_.slot(), charged_bytes_);
+  session_.kind().host().on_job_removed(session_.kind().role(), session_.slot(), charged_bytes_);
 }
 
 void SessionJob::begin(const SessionDefinition& definition, const SessionMethod& method,

@@ -17,6 +17,9 @@ struct SessionDefinition;
 
 class SessionKind {
  public:
+  /// How the name of a type begins if each node has Sessions of its own.
+  static constexpr std::string_view of_node = "gyre::builtin::node-";
+
   SessionKind(SessionHost& host, std::string_view name);
   SessionKind(const SessionKind&) = delete;
   SessionKind& operator=(const SessionKind&) = delete;
@@ -29,6 +32,12 @@ class SessionKind {
   const SessionDefinition* definition() const { return definition_; }
   const SessionOptions& options() const { return options_; }
   Duration idle() const { return options_.idle.value_or(forever); }
+  /// That of the nodes which host it. Nothing if each node has Sessions of its own.
+  std::optional<Role> role() const {
+    return is_of_node_ ? std::nullopt : std::optional(options_.role);
+  }
+  /// For a type that has come from a node with later code, and is not defined here yet.
+  void assume_role(Role role) { options_.role = role; }
   void define(const SessionDefinition* definition);
 
   Session* find(std::string_view key, Slot slot);
@@ -65,6 +74,7 @@ class SessionKind {
 
   SessionHost& host_;
   std::string name_;
+  bool is_of_node_ = name_.starts_with(of_node);
   const SessionDefinition* definition_ = nullptr;
   SessionOptions options_;
   // A table for each bucket, so that growing, sweeping or moving one never holds up the loop for

@@ -72,6 +72,12 @@ struct DueSession {
   Bytes key = {};
 };
 
+/// A "1" for each bucket and each shard that is wanted, and a "0" for the others.
+struct OpenSlots {
+  std::string buckets = {};
+  std::string shards = {};
+};
+
 struct LogRange {
   std::string type;
   std::string key;
@@ -98,10 +104,9 @@ class SessionStore : public Resource {
                                                    const std::vector<std::string>& once) = 0;
   virtual Step<std::vector<detail::RawEntry>> read_log(const LogRange& range) = 0;
 
-  /// The next page, in order, of the Sessions to wake by that time. `buckets` has a "1" for each
-  /// bucket that is wanted.
+  /// The next page, in order, of the Sessions to wake by that time.
   virtual Step<std::vector<DueSession>> find_due(const std::vector<std::string>& types,
-                                                 const std::string& buckets, WallTime by,
+                                                 const OpenSlots& slots, WallTime by,
                                                  const DueSession& after) = 0;
   /// Deletes some expired entries and receipts, and says whether there may be more.
   virtual Step<bool> sweep() = 0;

@@ -94,9 +94,9 @@ detail::OutgoingCall publishing(const TopicPlan& plan, const std::string& key, P
   if (post.form == Post::Form::binary) {
     post.body = reflect::encode_base64(post.body);
   }
-  return topic_call<&Channel::publish>(plan.options.durable ? plan.archive : plan.channel, key,
-                                       plan.has_history() ? CallMode::create : CallMode::if_exists,
-                                       std::move(post));
+  return builtin_call<&Channel::publish>(
+      plan.options.durable ? plan.archive : plan.channel, key,
+      plan.has_history() ? CallMode::create : CallMode::if_exists, std::move(post));
 }
 
 Step<std::string> await_cursor(const TopicDefinition& topic, detail::OutgoingCall call) {
@@ -116,7 +116,7 @@ Step<std::vector<std::string>> await_members(const TopicDefinition& topic, std::
   if (!topic.plan.options.presence) {
     throw Error(Code::internal, fmt::format("set presence = true in [topic.{}]", topic.plan.name));
   }
-  auto call = topic_call<&Channel::members>(topic.plan.channel, key, CallMode::if_exists);
+  auto call = builtin_call<&Channel::members>(topic.plan.channel, key, CallMode::if_exists);
   const std::optional<Buffer> reply = co_await perform_call(topic.version.runtime(), call);
   co_return detail::decode<std::vector<std::string>>(reply ? reply->view() : "[]");
 }

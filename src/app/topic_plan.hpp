@@ -20,6 +20,8 @@ struct TopicOptions {
   ByteSize max_message{1 << 20};
   /// How long an idempotency key is remembered.
   std::optional<Duration> remember;
+  /// In a cluster, the nodes that put its messages in order.
+  Role role = Role::logic;
 };
 
 /// It holds nothing of a module's.

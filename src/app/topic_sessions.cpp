@@ -29,7 +29,8 @@ void list_as(const TopicDefinition& topic, std::string_view name, const SessionO
   type.name = name;
   std::vector<SessionMethod> methods{detail::describe_method<T, Methods>()...};
   for (SessionMethod& method : methods) {
-    method.only_shrinks = method.name == "leave" || method.name == "doubt" || method.name == "read";
+    method.only_shrinks = method.name == "leave" || method.name == "doubt" ||
+                          method.name == "forget_node" || method.name == "read";
   }
   topic.version.add_session(type, std::move(methods), options);
 }
@@ -125,6 +126,28 @@ void Channel::check_all() const {
   announce({.kind = Bulletin::Kind::check});
 }
 
+std::vector<WorkerId> Channel::listeners_on(NodeId node) const {
+  std::vector<WorkerId> workers;
+  for (const auto& [worker, users] : listeners) {
+    if (node_of(worker) == node) {
+      workers.push_back(worker);
+    }
+  }
+  return workers;
+}
+
+void Channel::forget_node(NodeId node) {
+  for (const WorkerId worker : listeners_on(node)) {
+    leave(worker);
+  }
+}
+
+void Channel::check_node(NodeId node) const {
+  for (const WorkerId worker : listeners_on(node)) {
+    announce({.kind = Bulletin::Kind::check}, worker);
+  }
+}
+
 std::vector<std::string> Channel::members() const {
   std::vector<std::string> users;
   users.reserve(presence.size());
@@ -178,8 +201,8 @@ PostPage Channel::read(std::uint64_t bound, bool is_before, std::size_t limit) {
 Cursor Archive::publish(Post post) {
   const std::uint64_t number = posts.append(post);
   post_call(topic.definition->version.runtime(), topic.session,
-            topic_call<&Channel::relay>(topic.definition->plan.channel, self.key(),
-                                        CallMode::if_exists, number, std::move(post)));
+            builtin_call<&Channel::relay>(topic.definition->plan.channel, self.key(),
+                                          CallMode::if_exists, number, std::move(post)));
   return {0, number};
 }
 
@@ -218,17 +241,20 @@ void add_topic_sessions(const TopicDefinition& topic) {
   const TopicOptions& options = plan.options;
   const Duration idle = options.durable ? Duration() : *options.history;
   list_as<Channel, &Channel::join, &Channel::update, &Channel::leave, &Channel::doubt,
-          &Channel::check_all, &Channel::members, &Channel::publish, &Channel::relay,
-          &Channel::read, &Channel::drop_old>(
+          &Channel::check_all, &Channel::forget_node, &Channel::check_node, &Channel::members,
+          &Channel::publish, &Channel::relay, &Channel::read, &Channel::drop_old>(
       topic, plan.channel,
-      {.idle = std::max<Duration>(idle, std::chrono::minutes(1)), .remember = options.remember});
+      {.idle = std::max<Duration>(idle, std::chrono::minutes(1)),
+       .remember = options.remember,
+       .role = options.role});
   if (options.durable) {
     // JSON spells a byte with six at most.
     list_as<Archive, &Archive::publish, &Archive::read>(
         topic, plan.archive,
         {.durable = true,
          .remember = options.remember,
-         .max_state = {(6 * options.max_message.bytes) + 1024}});
+         .max_state = {(6 * options.max_message.bytes) + 1024},
+         .role = options.role});
     topic.version.find_session(plan.archive)->logs.front().retention = {options.history_entries,
                                                                         *options.history};
   }
@@ -237,7 +263,7 @@ void add_topic_sessions(const TopicDefinition& topic) {
 void check_after_doubt(Runtime& runtime, std::string_view type, std::string_view key) {
   if (type.starts_with("topic:")) {
     post_call(runtime, nullptr,
-              topic_call<&builtin::Channel::check_all>(
+              builtin_call<&builtin::Channel::check_all>(
                   "gyre::builtin::durable-" + std::string(type), key, CallMode::if_exists));
   }
 }
@@ -245,8 +271,8 @@ void check_after_doubt(Runtime& runtime, std::string_view type, std::string_view
 Step<builtin::PostPage> read_posts(Runtime& runtime, const TopicPlan& plan, std::string_view key,
                                    std::uint64_t bound, bool is_before, std::size_t limit) {
   detail::OutgoingCall call =
-      topic_call<&builtin::Channel::read>(plan.options.durable ? plan.archive : plan.channel, key,
-                                          CallMode::if_exists, bound, is_before, limit);
+      builtin_call<&builtin::Channel::read>(plan.options.durable ? plan.archive : plan.channel, key,
+                                            CallMode::if_exists, bound, is_before, limit);
   const std::optional<Buffer> reply = co_await perform_call(runtime, call);
   auto page = reply ? detail::decode<builtin::PostPage>(reply->view()) : builtin::PostPage();
   for (builtin::NumberedPost& each : page.posts) {

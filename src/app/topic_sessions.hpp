@@ -12,7 +12,8 @@
 #include <gyre/app/log.hpp>
 #include <gyre/app/self.hpp>
 
-#include "app/call.hpp"
+#include "app/cluster.hpp"
+#include "app/posted_call.hpp"
 #include "app/topic_plan.hpp"
 #include "app/wall_clock.hpp"
 
@@ -51,6 +52,9 @@ struct Channel {
   /// The worker may have crashed. If it has not, it joins again.
   void doubt(WorkerId worker);
   void check_all() const;
+  void forget_node(NodeId node);
+  void check_node(NodeId node) const;
+  std::vector<WorkerId> listeners_on(NodeId node) const;
   std::vector<std::string> members() const;
 
   Cursor publish(detail::Post post);
@@ -89,18 +93,6 @@ void add_topic_sessions(const TopicDefinition& topic);
 /// After a call to an Archive whose outcome is unknown, and which may have stored a message that
 /// was never passed on. Does nothing for any other type.
 void check_after_doubt(Runtime& runtime, std::string_view type, std::string_view key);
-
-/// A call to one of them, which needs no version.
-template <auto Method, class... Arguments>
-detail::OutgoingCall topic_call(std::string_view type, std::string_view key, CallMode mode,
-                                Arguments&&... arguments) {
-  return {nullptr,
-          type,
-          reflect::member_name<Method>(),
-          std::string(key),
-          detail::MethodTraits<Method>::encode_arguments(std::forward<Arguments>(arguments)...),
-          mode};
-}
 
 /// From whichever of the two has the history. The bodies are as they were published.
 Step<builtin::PostPage> read_posts(Runtime& runtime, const TopicPlan& plan, std::string_view key,

@@ -100,6 +100,11 @@ const SessionDefinition* Version::find_session(std::string_view type) const {
   return found != sessions_.end() ? &*found : nullptr;
 }
 
+const Cmd* Version::find_service(std::string_view name) const {
+  const auto found = services_.find(name);
+  return found != services_.end() ? found->second : nullptr;
+}
+
 void Version::bind_named_cmds() {
   std::map<std::string, std::string> routes;
   document_.read("routes", reflect::type_of<decltype(routes)>(), &routes);
@@ -154,6 +159,7 @@ Manifest Version::manifest() const {
     if (!session.type.name.starts_with("gyre::builtin::")) {
       add(std::string(session.type.name), session.type.state, session.options.durable);
     }
+    manifest.roles.emplace(session.type.name, session.options.role);
     for (const LogDefinition& log : session.logs) {
       add(fmt::format("{}.{}", session.type.name, log.name), log.entry, true);
     }
@@ -199,6 +205,11 @@ void Version::add_cmd(Cmd cmd, Erased callable) {
   }
   if (is_listed_by_name && find_cmd(cmd.protocol, cmd.route) != nullptr) {
     throw Error(Code::internal, fmt::format("{} lists {} twice", cmd.protocol, cmd.route));
+  }
+  if (cmd.protocol == Cmd::as_service) {
+    service_slot(cmd.route);
+    document_.read_if_present(fmt::format(R"(service."{}".role)", cmd.route),
+                              reflect::type_of<std::optional<Role>>(), &cmd.role);
   }
   cmds_.push_back(std::move(cmd));
 }

@@ -82,9 +82,10 @@ class Version {
   const std::deque<SessionDefinition>& sessions() const { return sessions_; }
   BackgroundWork& background() { return background_; }
   Manifest manifest() const;
-  /// Both give null if there is none.
+  /// Each gives null if there is none.
   const Cmd* find_cmd(std::string_view protocol, std::string_view route) const;
   const SessionDefinition* find_session(std::string_view type) const;
+  const Cmd* find_service(std::string_view name) const;
 
   void engage(Engagement& engagement) {
     engagement.context_.inherited().code = &*code_;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 namespace gyre::cli {
 
 // Reads only state_dir, so that a mistake elsewhere in the file does not lock the operator out.
@@ -20,6 +22,19 @@ std::optional<Reached> ask(const Options& options, const node::Request& request)
   fmt::print(stderr, "gyre: no service is running with the state_dir {}\n",
              whereabouts.state_dir.text);
   return std::nullopt;
+}
+
+int ask_for_change(const Options& options, node::Request request) {
+  request.source = options.source();
+  request.source->file = std::filesystem::absolute(options.file);
+  const std::optional<Reached> reached = ask(options, request);
+  if (!reached) {
+    return not_running;
+  }
+  for (const std::string& line : reached->reply.lines) {
+    fmt::print("{}{}\n", &line == &reached->reply.lines.front() ? "" : "  ", line);
+  }
+  return EXIT_SUCCESS;
 }
 
 }  // namespace gyre::cli

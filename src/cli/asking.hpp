@@ -19,6 +19,9 @@ struct Reached {
 /// If nothing is running, it says so, and gives nothing. Throws the master's refusal.
 std::optional<Reached> ask(const Options& options, const node::Request& request);
 
+/// Prints what the master says that it has done, and gives the exit status.
+int ask_for_change(const Options& options, node::Request request);
+
 template <class Enum>
 std::string word_for(Enum value) {
   return from_json<std::string>(to_json(value));

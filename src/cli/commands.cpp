@@ -7,6 +7,7 @@
 #include <gyre/reflect/json.hpp>
 
 #include "cli/asking.hpp"
+#include "cluster/etcd_membership.hpp"
 #include "node/master.hpp"
 #include "node/worker.hpp"
 #include "sql/engine.hpp"
@@ -17,19 +18,6 @@ namespace gyre::cli {
 namespace {
 
 using Verb = node::Request::Verb;
-
-int ask_for_change(const Options& options, node::Request request) {
-  request.source = options.source();
-  request.source->file = std::filesystem::absolute(options.file);
-  const std::optional<Reached> reached = ask(options, request);
-  if (!reached) {
-    return not_running;
-  }
-  for (const std::string& line : reached->reply.lines) {
-    fmt::print("{}{}\n", &line == &reached->reply.lines.front() ? "" : "  ", line);
-  }
-  return EXIT_SUCCESS;
-}
 
 void print_listener(std::string_view address, std::string_view protocol, bool has_tls) {
   fmt::print("  Listener  {} for {}{}\n", address, protocol, has_tls ? " over TLS" : "");
@@ -59,12 +47,12 @@ std::string own_path() {
 }
 
 int run(const Options& options) {
-  node::Master(options.source()).run();
+  node::Master(options.source(), cluster::make_membership).run();
   return EXIT_SUCCESS;
 }
 
 int resume(int state_file) {
-  node::Master master(node::Succession::read(Descriptor(state_file)));
+  node::Master master(node::Succession::read(Descriptor(state_file)), cluster::make_membership);
   master.run();
   return EXIT_SUCCESS;
 }

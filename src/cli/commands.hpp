@@ -18,6 +18,8 @@ struct Options {
   std::string level;
   /// For `import-sessions`.
   std::string from;
+  /// For `cluster set` and `cluster unset`.
+  std::string setting;
   /// For `new`.
   std::string project;
   /// For `dev`.
@@ -41,6 +43,10 @@ int reload(const Options& options);
 int rollback(const Options& options);
 int scale(const Options& options);
 int upgrade(const Options& options);
+int cluster_status(const Options& options);
+int cluster_reload(const Options& options);
+int cluster_set(const Options& options);
+int cluster_unset(const Options& options);
 int create(const Options& options);
 int develop(const Options& options);
 

@@ -9,6 +9,7 @@
 #include <gyre/core/process.hpp>
 
 #include "cli/commands.hpp"
+#include "cluster/etcd_membership.hpp"
 #include "node/master.hpp"
 
 namespace gyre::cli {
@@ -115,7 +116,7 @@ int develop(const Options& options) {
     Loop loop({.io = Io::epoll});
     gyre::run(loop, build_first(options, seen));
   }
-  node::Master master(options.source());
+  node::Master master(options.source(), cluster::make_membership);
   master.run([&] { return follow_edits(master, options, seen); });
   return EXIT_SUCCESS;
 }

@@ -12,6 +12,52 @@
 
 namespace {
 
+using gyre::cli::Options;
+using Function = int (*)(const Options&);
+
+// Adds commands that take a settings file.
+struct CommandList {
+  CLI::App* operator()(const char* name, const char* summary, Function function) const {
+    CLI::App* command = parent.add_subcommand(name, summary);
+    if (function == gyre::cli::scale) {
+      command->add_option("workers", options.workers, "How many")->required();
+    } else if (function == gyre::cli::set_log_level) {
+      command->add_option("level", options.level, "The least that is logged")
+          ->required()
+          ->transform(CLI::IsMember({"debug", "info", "warning", "error"}, CLI::ignore_case));
+    } else if (function == gyre::cli::cluster_set || function == gyre::cli::cluster_unset) {
+      command
+          ->add_option("setting", options.setting,
+                       function == gyre::cli::cluster_set ? "KEY=VALUE" : "KEY")
+          ->required();
+    }
+    command->add_option("file", options.file, "The settings file")->capture_default_str();
+    // Not a vector option, from whose values CLI11 would take the brackets of a TOML array.
+    command->add_option("--set", "Overrides a setting; may be repeated")
+        ->type_name("KEY=VALUE")
+        ->take_all()
+        ->each([&overrides = options.overrides](const std::string& value) {
+          overrides.push_back(value);
+        });
+    command->callback([&choice = chosen, function] { choice = function; });
+    return command;
+  }
+
+  CLI::App& parent;
+  Options& options;
+  Function& chosen;
+};
+
+void add_cluster_commands(const CommandList& add) {
+  add.parent.require_subcommand(1);
+  add("status", "Shows the nodes, their slots and the live settings", gyre::cli::cluster_status)
+      ->add_flag("--json", add.options.wants_json, "Prints JSON");
+  add("reload", "Reloads the nodes one at a time, and stops at the first failure",
+      gyre::cli::cluster_reload);
+  add("set", "Changes a setting on every node", gyre::cli::cluster_set);
+  add("unset", "Removes a live setting", gyre::cli::cluster_unset);
+}
+
 int dispatch(int argc, char** argv) {
   if (argc > 1 && std::string_view(argv[1]) == "worker") {
     return gyre::node::run_worker_process();
@@ -31,26 +77,9 @@ int dispatch(int argc, char** argv) {
     return fmt::format("gyre: {}; see gyre --help\n", error.what());
   });
 
-  gyre::cli::Options options;
-  int (*chosen)(const gyre::cli::Options&) = nullptr;
-  const auto add = [&](const char* name, const char* summary, auto* function) {
-    CLI::App* command = app.add_subcommand(name, summary);
-    if (function == gyre::cli::scale) {
-      command->add_option("workers", options.workers, "How many")->required();
-    } else if (function == gyre::cli::set_log_level) {
-      command->add_option("level", options.level, "The least that is logged")
-          ->required()
-          ->transform(CLI::IsMember({"debug", "info", "warning", "error"}, CLI::ignore_case));
-    }
-    command->add_option("file", options.file, "The settings file")->capture_default_str();
-    // Not a vector option, from whose values CLI11 would take the brackets of a TOML array.
-    command->add_option("--set", "Overrides a setting; may be repeated")
-        ->type_name("KEY=VALUE")
-        ->take_all()
-        ->each([&](const std::string& value) { options.overrides.push_back(value); });
-    command->callback([&chosen, function] { chosen = function; });
-    return command;
-  };
+  Options options;
+  Function chosen = nullptr;
+  const CommandList add{app, options, chosen};
   add("run", "Serves, until SIGTERM, Ctrl-C or gyre stop", gyre::cli::run);
   add("check", "Loads the settings and the modules, and lists what they serve", gyre::cli::check);
   add("migrate", "Applies each database's numbered SQL files", gyre::cli::migrate);
@@ -69,6 +98,8 @@ int dispatch(int argc, char** argv) {
   add("rollback", "Returns to the version before the last swap", gyre::cli::rollback);
   add("scale", "Changes the number of workers", gyre::cli::scale);
   add("upgrade", "Replaces the running binary with this one", gyre::cli::upgrade);
+  add_cluster_commands(
+      {*app.add_subcommand("cluster", "Works on the cluster, through this node"), options, chosen});
   CLI::App* dev =
       add("dev", "Builds and serves a project, and swaps in each edit", gyre::cli::develop);
   dev->add_option("--sources", options.sources, "The folder to watch")->capture_default_str();

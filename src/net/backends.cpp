@@ -9,6 +9,7 @@
 #include <gyre/net/dns.hpp>
 #include <gyre/observe/log.hpp>
 
+#include "net/hosts.hpp"
 #include "reflect/wording.hpp"
 
 namespace gyre::net {
@@ -17,6 +18,14 @@ namespace {
 // The resolver keeps each answer for its TTL, so this is only how soon after that it is asked.
 constexpr Duration look_up_period = std::chrono::seconds(1);
 constexpr unsigned most_doublings = 3;
+constexpr std::string_view listed_prefix = "etcd:";
+constexpr Duration listed_period{100};
+
+// "etcd:2379" is a host and a port.
+bool is_listed(const std::string& text) {
+  return text.starts_with(listed_prefix) && text.size() > listed_prefix.size() &&
+         !HostAndPort::parse(text);
+}
 
 }  // namespace
 
@@ -24,15 +33,20 @@ Backends::Backends(const CallPolicy& policy, std::string usual)
     : policy_(policy), name_(std::move(usual)) {
   for (const std::string& text : policy.endpoints) {
     const auto parts = HostAndPort::parse(text);
-    if (!text.starts_with("unix:") &&
+    if (!text.starts_with("unix:") && !is_listed(text) &&
         (!parts || parts->host.empty() || parts->host.contains('/'))) {
-      throw Error(Code::invalid_argument,
-                  fmt::format(R"(the endpoint {} should look like "host:port" or "unix:/path")",
-                              reflect::quote(text)));
+      throw Error(
+          Code::invalid_argument,
+          fmt::format(
+              R"(the endpoint {} should look like "host:port", "unix:/path" or "etcd:NAME")",
+              reflect::quote(text)));
     }
     Endpoint& endpoint = endpoints_.emplace_back();
     if (text.starts_with("unix:")) {
       endpoint.addresses = {text};
+    } else if (is_listed(text)) {
+      listed_.push_back(endpoints_.size() - 1);
+      next_look_up_ = {};
     } else if (const auto address = Address::from_ip(parts->host, parts->port)) {
       endpoint.addresses = {address->to_string()};
     } else {
@@ -48,7 +62,10 @@ Backends::Backends(const CallPolicy& policy, std::string usual)
 
 // Each name has a Step of its own, so that one which gets no answer holds up no other.
 void Backends::look_up_soon(Loop& loop) {
-  next_look_up_ = later(loop.now(), look_up_period);
+  next_look_up_ = later(loop.now(), listed_.empty() ? look_up_period : listed_period);
+  for (const std::size_t index : listed_) {
+    read_listed(loop, index);
+  }
   if (!looking_up_) {
     looking_up_.emplace(loop);
   }
@@ -57,6 +74,20 @@ void Backends::look_up_soon(Loop& loop) {
       looking_up_->adopt(look_up_one(index));
     }
   }
+}
+
+void Backends::read_listed(Loop& loop, std::size_t index) {
+  const auto& listed = loop.service<Hosts>().listed;
+  const std::string name = policy_.endpoints[index].substr(listed_prefix.size());
+  if (listed && listed->contains(name)) {
+    endpoints_[index].addresses = listed->at(name);
+  } else {
+    endpoints_[index].addresses.clear();
+    last_cause_ = fmt::format(listed ? fmt::runtime("etcd lists no server under the name {}")
+                                     : fmt::runtime(R"(the endpoint "etcd:{}" needs cluster.etcd)"),
+                              name);
+  }
+  rebuild();
 }
 
 Step<> Backends::until_known() {

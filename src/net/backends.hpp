@@ -80,14 +80,16 @@ class Backends {
   bool can_spare_slow_one() const;
   void look_up_soon(Loop& loop);
   Step<> look_up_one(std::size_t index);
+  void read_listed(Loop& loop, std::size_t index);
   void rebuild();
   Duration time_out(const Backend& backend) const;
 
   const CallPolicy& policy_;
   std::string name_;
   std::vector<Endpoint> endpoints_;
-  /// Which of those need looking up.
+  /// Which of those need looking up, in DNS and in what etcd lists.
   std::vector<std::size_t> names_;
+  std::vector<std::size_t> listed_;
   std::vector<std::shared_ptr<Backend>> all_;
   std::size_t turn_ = 0;
   std::string last_cause_;

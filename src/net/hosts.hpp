@@ -1,8 +1,10 @@
-// Names that a loop resolves by itself, each to one address with its own port.
+// Names that a loop resolves by itself.
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include <gyre/core/loop.hpp>
 #include <gyre/net/address.hpp>
@@ -13,7 +15,10 @@ namespace gyre::net {
 struct Hosts {
   explicit Hosts(Loop& /*loop*/) {}
 
+  /// Each has its own port.
   std::map<std::string, Address> addresses;
+  /// The "host:port" of each server that etcd lists under a name. Nothing outside a cluster.
+  std::optional<std::map<std::string, std::vector<std::string>>> listed;
 };
 
 }  // namespace gyre::net

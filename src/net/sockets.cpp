@@ -121,6 +121,18 @@ Descriptor start_connecting(const Address& address) {
   return socket;
 }
 
+// tcp(7): with keepalive on, TCP_USER_TIMEOUT decides when the probes have failed.
+void limit_silence(int socket, Duration limit) {
+  const auto set = [&](int level, int option, int value) {
+    setsockopt(socket, level, option, &value, sizeof value);
+  };
+  const auto milliseconds = static_cast<int>(limit.count());
+  set(SOL_SOCKET, SO_KEEPALIVE, 1);
+  set(IPPROTO_TCP, TCP_KEEPIDLE, std::max(1, milliseconds / 2000));
+  set(IPPROTO_TCP, TCP_KEEPINTVL, 1);
+  set(IPPROTO_TCP, TCP_USER_TIMEOUT, milliseconds);
+}
+
 void log_accept_failure(int error_number) {
   log::error("cannot take new connections",
              {{"error", std::generic_category().message(error_number)},

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gyre/core/descriptor.hpp>
+#include <gyre/core/time.hpp>
 #include <gyre/net/address.hpp>
 
 namespace gyre::net {
@@ -20,6 +21,10 @@ Descriptor join_shared_listeners(const Address& address, Delivery delivery = Del
 /// Empty, with errno set, if it fails at once. A Unix socket is otherwise connected already; a TCP
 /// socket becomes writable when it has connected or failed.
 Descriptor start_connecting(const Address& address);
+
+/// Has a TCP socket fail with ETIMEDOUT once its peer has acknowledged nothing for that long, even
+/// while it is idle or connecting.
+void limit_silence(int socket, Duration limit);
 
 /// An Acceptor's `on_failure`, which logs the cause and the cure.
 void log_accept_failure(int error_number);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <openssl/err.h>
+#include <openssl/x509v3.h>
 
 #include <array>
 
@@ -170,6 +171,13 @@ TlsInfo TlsFilter::info() const {
     info.peer_subject = subject_of(certificate);
   }
   return info;
+}
+
+bool TlsFilter::is_peer_named(const std::string& name) const {
+  X509* certificate = SSL_get0_peer_certificate(connection_.get());
+  return certificate != nullptr && SSL_get_verify_result(connection_.get()) == X509_V_OK &&
+         X509_check_host(certificate, name.data(), name.size(), X509_CHECK_FLAG_NEVER_CHECK_SUBJECT,
+                         nullptr) == 1;
 }
 
 std::optional<TlsInfo> tls_info_of(const Connection& connection) {

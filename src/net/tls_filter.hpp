@@ -16,6 +16,8 @@ class TlsFilter final : public Filter {
   ~TlsFilter() override;
 
   TlsInfo info() const;
+  /// Whether the peer has shown a good certificate that bears this DNS name.
+  bool is_peer_named(const std::string& name) const;
 
   void decode(std::string_view& input, Buffer& plain, Buffer& wire) override;
   void encode(Buffer& plain, Buffer& wire) override;

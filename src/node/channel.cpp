@@ -108,20 +108,14 @@ bool Channel::try_send(ChannelMessage::Kind kind, std::string_view text,
   return unsent_.empty() && send_message(descriptor(), kind, text, descriptors);
 }
 
-void Channel::end_output() {
-  send({ChannelMessage::Kind::end});
-}
-
 // By a timer, since too many descriptors in flight is a refusal that no readiness follows.
 void Channel::flush() {
   for (; !unsent_.empty(); unsent_.pop_front()) {
     const ChannelMessage& message = unsent_.front();
     std::vector<int> numbers(message.descriptors.size());
     std::ranges::transform(message.descriptors, numbers.begin(), &Descriptor::number);
-    if (message.kind == ChannelMessage::Kind::end) {
-      shutdown(descriptor(), SHUT_WR);
-    } else if (!send_message(descriptor(), message.kind, message.text, numbers) && errno != EPIPE &&
-               errno != ECONNRESET) {
+    if (!send_message(descriptor(), message.kind, message.text, numbers) && errno != EPIPE &&
+        errno != ECONNRESET) {
       watch_.loop().set_timer(retry_timer_, Duration(1));
       return;
     }

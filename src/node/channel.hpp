@@ -1,5 +1,5 @@
 // The line between the master and one worker: whole messages, in order, that can carry descriptors.
-// Its end is the order to drain, so a master that dies gives the same order as one that stops.
+// Its end is an order to drain too, so a master that dies gives the same order as one that stops.
 #pragma once
 
 #include <deque>
@@ -25,6 +25,10 @@ struct ChannelMessage {
     order = 'O',         ///< an Order, which gets an Answer
     log_level = 'V',     ///< a log::Level
     inspect = 'I',       ///< asks for an inspection
+    drain = 'Q',         ///< the node is stopping
+    lease = 'H',         ///< until when, in ticks of the Clock, the node may serve its shards
+    view = 'U',          ///< with the memory file of a ClusterView
+    link = 'K',          ///< with the socket of a link from another node
     // From a worker.
     ready = 'R',       ///< a Ready, with the memory file of its Manifest
     failure = 'F',     ///< the text of what kept it from starting
@@ -67,8 +71,7 @@ class Channel {
   /// For a message that has somewhere else to go, or that a later one replaces.
   bool try_send(ChannelMessage::Kind kind, std::string_view text,
                 std::span<const int> descriptors = {});
-  /// The other side reads `end`, after what has been sent.
-  void end_output();
+
   bool has_sent_all() const { return unsent_.empty(); }
 
   /// Hands over one message, as the loop does by itself. False if there was none.

@@ -147,7 +147,13 @@ void Child::order(Order order, const Descriptor* file) {
   owes_answer_ = pid_ != 0;
   if (owes_answer_) {
     order.serial = ++last_serial_;
-    ChannelMessage message{Kind::order, to_json(order)};
+    tell(Kind::order, to_json(order), file);
+  }
+}
+
+void Child::tell(Kind kind, std::string text, const Descriptor* file) {
+  if (pid_ != 0) {
+    ChannelMessage message{kind, std::move(text)};
     if (file != nullptr) {
       message.descriptors.push_back(duplicate(*file));
     }
@@ -155,30 +161,14 @@ void Child::order(Order order, const Descriptor* file) {
   }
 }
 
-void Child::send_certificates(const Descriptor& file) {
-  if (pid_ != 0) {
-    ChannelMessage message{Kind::certificates};
-    message.descriptors.push_back(duplicate(file));
-    channel_->send(std::move(message));
-  }
-}
-
-void Child::send_log_level(log::Level level) {
-  if (pid_ != 0) {
-    channel_->send({Kind::log_level, to_json(level)});
-  }
-}
-
 void Child::ask_for_inspection() {
   inspection_ = {};
-  if (pid_ != 0) {
-    channel_->send({Kind::inspect});
-  }
+  tell(Kind::inspect, "");
 }
 
 void Child::drain() {
   if (state_ != State::down) {
-    channel_->end_output();
+    tell(Kind::drain, "");
     state_ = State::draining;
   }
 }
@@ -242,6 +232,10 @@ bool Child::can_take_connections() const {
 
 bool Child::is_lagging() const {
   return passed_ != report_.received && loop_.now() - unread_since_ > longest_healthy_lag;
+}
+
+bool Child::pass_link(const Descriptor& socket) {
+  return channel_->try_send(Kind::link, "", std::array{socket.number()});
 }
 
 bool Child::pass(std::span<const Arrival> arrivals) {

@@ -89,14 +89,16 @@ class Child : private Timer {
   /// Until the answer comes, or the process ends without one.
   bool owes_answer() const { return owes_answer_; }
   const std::optional<Answer>& answer() const { return answer_; }
-  void send_certificates(const Descriptor& file);
-  void send_log_level(log::Level level);
+  /// Does nothing if the process is down.
+  void tell(ChannelMessage::Kind kind, std::string text, const Descriptor* file = nullptr);
+
   void ask_for_inspection();
   /// The answer, once it says that it is one.
   Inspection& inspection() { return inspection_; }
 
   /// False if the sockets were not passed. Otherwise the caller closes its own copies.
   bool pass(std::span<const Arrival> arrivals);
+  bool pass_link(const Descriptor& socket);
   bool can_take_connections() const;
   /// Connections that it holds, or has yet to pick up.
   std::uint64_t load() const { return report_.connections + (passed_ - report_.received); }

@@ -20,10 +20,13 @@ struct Request {
     overview,
     inspect,
     log,
+    cluster,
     reload,
     rollback,
     scale,
-    upgrade
+    upgrade,
+    roll_out,
+    live_setting
   };
 
   Verb verb;
@@ -31,6 +34,9 @@ struct Request {
   unsigned workers = 0;
   std::optional<std::string> program = {};
   std::optional<log::Level> level = {};
+  /// Of a live setting. With no value, it is removed.
+  std::string key = {};
+  std::optional<std::string> value = {};
 };
 
 struct Reply {
@@ -40,6 +46,7 @@ struct Reply {
   std::optional<std::string> metrics = {};
   std::optional<Overview> overview = {};
   std::vector<Inspection> inspections = {};
+  std::optional<ClusterStatus> cluster = {};
 };
 
 /// Unlike ordinary JSON, it can hold a message or a path that is not UTF-8.

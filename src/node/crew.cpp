@@ -45,6 +45,7 @@ Crew::Crew(Loop& loop, const RunFolder& folder, Release release,
                inherited ? inherited->retired_metrics : metrics::Totals()) {
   if (inherited) {
     dispatcher_.restore(inherited->dispatcher);
+    deaths_ = inherited->deaths;
     for (Child::Saved& saved : inherited->children) {
       children_.emplace_back(loop, saved.index, saved.id, hooks_).restore(std::move(saved));
     }
@@ -60,7 +61,8 @@ Succession::OfCrew Crew::save() const {
                            .closed = {closed_.ticket.number(), closed_.signal.number()},
                            .table = table_,
                            .dispatcher = dispatcher_.save(),
-                           .retired_metrics = monitor_.legacy()};
+                           .retired_metrics = monitor_.legacy(),
+                           .deaths = deaths_};
   for (const Child& child : children_) {
     saved.children.push_back(child.save());
   }
@@ -80,6 +82,11 @@ void Crew::spawn(Child& child, const std::string& program, const Release& releas
               {child.index(), child.id(), getpid(), release.number, table_, is_trial,
                is_trial || (children_.empty() && child.index() == 0), log_level_},
               std::move(descriptors));
+  for (const auto& [kind, told] : told_) {
+    if (!is_trial) {
+      child.tell(kind, told.first, told.second ? &told.second : nullptr);
+    }
+  }
 }
 
 WorkerId Crew::free_id() const {
@@ -157,9 +164,18 @@ Release Crew::replace_release(Release next) {
 void Crew::set_log_level(log::Level level) {
   log_level_ = level;
   log::configure({level, release_.settings.log.format}, "master");
+  tell_all(ChannelMessage::Kind::log_level, to_json(level), nullptr);
+}
+
+void Crew::keep_told(ChannelMessage::Kind kind, std::string text, Descriptor file) {
+  tell_all(kind, text, file ? &file : nullptr);
+  told_[kind] = {std::move(text), std::move(file)};
+}
+
+void Crew::tell_all(ChannelMessage::Kind kind, const std::string& text, const Descriptor* file) {
   for (std::list<Child>* group : {&children_, &newcomers_}) {
     for (Child& child : *group) {
-      child.send_log_level(level);
+      child.tell(kind, text, file);
     }
   }
 }
@@ -226,6 +242,9 @@ void Crew::reap() {
   children_.remove_if([&](Child& child) {
     const bool is_leaving = is_stopping_ || child.state() == Child::State::retiring;
     const std::optional<Child::Exit> exit = child.reap();
+    if (exit && !is_stopping_) {
+      ++deaths_[child.id()];
+    }
     if (exit && !is_leaving) {
       on_exit(child, *exit);
     } else if (exit && !exit->reason.empty()) {
@@ -262,12 +281,11 @@ void Crew::restart(Child& child) {
 
 void Crew::check_health() {
   const Duration period = heartbeat_period(release_.settings.hang_timeout);
-  const bool has_new_certificates = certificates_.refresh();
+  if (certificates_.refresh()) {
+    tell_all(ChannelMessage::Kind::certificates, "", &certificates_.file());
+  }
   for (std::list<Child>* group : {&children_, &newcomers_}) {
     for (Child& child : *group) {
-      if (has_new_certificates) {
-        child.send_certificates(certificates_.file());
-      }
       check_health_of(child, period);
     }
   }

@@ -33,6 +33,11 @@ class Crew {
   /// For every process, until the next swap.
   void set_log_level(log::Level level);
 
+  /// Sends it to every worker, and to each that starts before the next of its kind.
+  void keep_told(ChannelMessage::Kind kind, std::string text, Descriptor file = {});
+  /// How often each worker has ended, while the node went on.
+  const std::map<WorkerId, unsigned>& deaths() const { return deaths_; }
+
   /// Starts a worker for each of these indexes. They serve together, once all are ready, so that
   /// none calls a Session whose owner is not yet there. If one cannot start, none stays.
   Step<std::vector<Child*>> add(std::vector<unsigned> indexes);
@@ -72,6 +77,7 @@ class Crew {
 
  private:
   void spawn(Child& child, const std::string& program, const Release& release, bool is_trial);
+  void tell_all(ChannelMessage::Kind kind, const std::string& text, const Descriptor* file);
   void restart(Child& child);
   void schedule_restart(Child& child, std::string_view reason);
   void on_messages(Child& child);
@@ -99,6 +105,8 @@ class Crew {
   Dispatcher dispatcher_;
   Monitor monitor_;
   std::optional<log::Level> log_level_;
+  std::map<ChannelMessage::Kind, std::pair<std::string, Descriptor>> told_;
+  std::map<WorkerId, unsigned> deaths_;
   WaitQueue waiters_;
   MemberTimer<Crew, &Crew::check_health> health_timer_{*this};
   std::string logged_fallback_;

@@ -1,5 +1,5 @@
-// Takes another worker's calls to this worker's Sessions, and sends their outcomes back.
-// It deletes itself when it closes, which withdraws the calls that are still waiting.
+// Takes another worker's calls, and sends their outcomes back. It deletes itself when it closes,
+// which withdraws the calls that are still waiting.
 #pragma once
 
 #include <unordered_map>
@@ -8,15 +8,34 @@
 
 #include "node/peer_codec.hpp"
 
+namespace gyre {
+class Runtime;
+}
+
 namespace gyre::node {
 
-class Peers;
-
-class InboundLink final : public Stream, public Link<InboundLink> {
+class InboundLink : public Stream, public Link<InboundLink> {
  public:
-  InboundLink(Peers& peers, Descriptor socket);
+  /// This worker's standing may have caught up with the caller's.
+  virtual void on_new_standing() { pace(); }
 
-  void on_new_table();
+ protected:
+  InboundLink(Runtime& runtime, Descriptor socket);
+
+  /// A caller that is ahead may be right that this worker owns a slot. The same news is on its way
+  /// here, so the link waits for it.
+  virtual bool is_caller_ahead() const = 0;
+  /// Has it run, and answers it or calls `follow`.
+  virtual void take_call(std::uint64_t id, const Call& call) = 0;
+  /// A hello, a standing or any frame after the hello. False if it has no place on this link.
+  virtual bool take_other(const PeerFrame& frame) = 0;
+
+  /// `held` is null if the call has its outcome already.
+  void follow(std::uint64_t id, HeldCall* held, const Outcome& outcome);
+  void on_closed(int /*error*/) override { delete this; }
+
+  Runtime& runtime_;
+  Standing callers_;
 
  private:
   class RemoteCaller final : public Caller {
@@ -33,20 +52,13 @@ class InboundLink final : public Stream, public Link<InboundLink> {
 
   std::size_t on_input(std::span<char> bytes) override;
   void on_drained() override { pace(); }
-  void on_closed(int /*error*/) override { delete this; }
-  void take(const PeerFrame& frame);
-  void take_call(std::uint64_t id, const Call& call);
-  void take_sessions(const PeerFrame& frame);
-  bool must_wait() const;
+  bool take(const PeerFrame& frame);
+  bool must_wait() const { return is_congested() || is_caller_ahead(); }
   void pace();
 
-  Peers& peers_;
   PeerDecoder decoder_;
   bool was_greeted_ = false;
-  std::uint32_t callers_epoch_ = 0;
-  /// The start of a Session that is being handed over.
-  Buffer records_;
-  std::unordered_map<std::uint64_t, RemoteCaller> callers_;
+  std::unordered_map<std::uint64_t, RemoteCaller> waiting_;
 };
 
 }  // namespace gyre::node

@@ -57,13 +57,16 @@ void answer(const net::Socket& client, const Reply& reply) {
 
 }  // namespace
 
-Master::Master(const Source& source) : Master(first_release(source), std::nullopt) {
+Master::Master(const Source& source, Membership::Maker make_membership)
+    : Master(first_release(source), std::nullopt, make_membership) {
   crew_.release().copy_modules(folder_);
 }
 
-Master::Master(const Succession& succession) : Master(inherited_release(succession), succession) {}
+Master::Master(const Succession& succession, Membership::Maker make_membership)
+    : Master(inherited_release(succession), succession, make_membership) {}
 
-Master::Master(Release release, std::optional<Succession> succession)
+Master::Master(Release release, std::optional<Succession> succession,
+               Membership::Maker make_membership)
     : inherited_(std::move(succession)),
       folder_(take_folder(release.settings, inherited_)),
       loop_({.io = release.settings.io, .receive_buffers = 8}),
@@ -78,6 +81,11 @@ Master::Master(Release release, std::optional<Succession> succession)
   if (crew_.release().settings.admin.listen) {
     admin_.emplace(loop_, folder_, crew_.release(),
                    Descriptor(inherited_ ? inherited_->admin : -1));
+  }
+  if (crew_.release().settings.cluster.etcd) {
+    membership_ = make_membership({crew_, swapper_, one_change_,
+                                   [this](Request request) { return change(std::move(request)); }},
+                                  inherited_ ? inherited_->cluster : std::nullopt);
   }
   for (const char* what : {"reload", "rollback", "scale", "upgrade"}) {
     for (const char* result : {"done", "failed"}) {
@@ -101,8 +109,31 @@ void Master::run(std::function<Step<>()> companion) {
   changes_.adopt(start(std::move(companion)));
   changes_.adopt(sleep(forever));
   gyre::run(loop_, changes_.join());
+  leaving_.adopt(leave());
+  gyre::run(loop_, leaving_.join());
   gyre::run(loop_, crew_.stop());
+  if (membership_) {
+    gyre::run(loop_, membership_->withdraw());
+  }
   log::info("stopped");
+}
+
+// The node is no longer ready, but serves on until its load balancer has seen that.
+Step<> Master::leave() {
+  const TimePoint end = later(loop_.now(), crew_.release().settings.stop_delay);
+  if (membership_) {
+    co_await membership_->leave();
+  }
+  if (loop_.now() < end) {
+    co_await sleep(std::chrono::ceil<Duration>(end - loop_.now()));
+  }
+}
+
+Membership& Master::membership() {
+  if (!membership_) {
+    throw Error(Code::conflict, "this node is not in a cluster, as it has no cluster.etcd");
+  }
+  return *membership_;
 }
 
 Step<> Master::start(std::function<Step<>()> companion) {
@@ -112,12 +143,18 @@ Step<> Master::start(std::function<Step<>()> companion) {
   }
   {
     const Mutex::Guard turn = co_await one_change_.lock();
+    if (membership_) {
+      co_await membership_->prepare();
+    }
     co_await crew_.release().copy_snapshots(folder_);
     std::vector<unsigned> indexes(crew_.table().worker_count);
     std::iota(indexes.begin(), indexes.end(), 0);
     const Child& first = *(co_await crew_.add(indexes)).front();
     crew_.note_manifest(from_json<Manifest>(first.manifest()));
     swapper_.note(crew_.release().manifest);
+    if (membership_) {
+      co_await membership_->join();
+    }
     state_ = NodeState::serving;
     notify_service_manager("READY=1");
     for (const Status::Listener& listener : status().listeners) {
@@ -142,6 +179,7 @@ void Master::on_signal(int number) {
   } else if (number == SIGHUP) {
     changes_.spawn([this]() -> Step<> { co_await change({.verb = Request::Verb::reload}); });
   } else if (state_ == NodeState::stopping && number == SIGINT) {
+    leaving_.cancel();
     crew_.kill_all();
   } else {
     stop();
@@ -191,6 +229,13 @@ Step<Reply> Master::tell(Request request) {
   if (request.verb == Verb::inspect) {
     co_return Reply{.inspections = co_await monitor.inspect()};
   }
+  if (request.verb == Verb::cluster) {
+    try {
+      co_return Reply{.cluster = membership().status()};
+    } catch (const Error& error) {
+      co_return Reply{.failure = error.message()};
+    }
+  }
   if (request.verb == Verb::log) {
     crew_.set_log_level(request.level.value_or(crew_.release().settings.log.level));
   } else if (request.verb == Verb::stop) {
@@ -207,8 +252,12 @@ Step<Reply> Master::change(Request request, net::Socket* client) {
   Reply reply;
   const std::string what = from_json<std::string>(to_json(request.verb));
   try {
-    const Mutex::Guard turn = co_await one_change_.lock();
-    reply.lines = co_await carry_out(std::move(request), client);
+    if (request.verb > Request::Verb::upgrade) {
+      reply.lines = co_await membership().carry_out(std::move(request));
+    } else {
+      const Mutex::Guard turn = co_await one_change_.lock();
+      reply.lines = co_await carry_out(std::move(request), client);
+    }
     for (const std::string& line : reply.lines) {
       log::info(what, {{"result", line}});
     }
@@ -285,10 +334,11 @@ Step<> Master::upgrade(Request request, net::Socket& client) {
              .uptime_seconds = status().uptime_seconds,
              .release = next.number,
              .source = next.source,
-             .document = next.document.save(),
+             .document = next.own_document.save(),
              .manifest = next.manifest,
              .history = swapper_.history(),
-             .changes = changes}
+             .changes = changes,
+             .cluster = membership_ ? std::optional(membership_->save()) : std::nullopt}
       .execute(*request.program);
 }
 
@@ -300,6 +350,9 @@ Step<> Master::finish_upgrade() {
   state_ = NodeState::serving;
   swapper_.note(crew_.release().manifest);
   crew_.reap();
+  if (membership_) {
+    membership_->resume();
+  }
 
   Reply reply{.lines = succession.changes};
   try {
@@ -324,6 +377,9 @@ Status Master::status() {
                 .pid = getpid(),
                 .uptime_seconds = (loop_.now() - started_at_) / std::chrono::seconds(1),
                 .version = crew_.release().number};
+  if (membership_) {
+    status.holds_lease = membership_->holds_lease();
+  }
   for (std::size_t index = 0; index < crew_.listeners().size(); ++index) {
     const Listener& listener = crew_.listeners()[index];
     status.listeners.push_back({listener.name, crew_.dispatcher().address(index).to_string(),

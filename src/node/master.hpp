@@ -8,17 +8,16 @@
 #include <gyre/net/listener.hpp>
 
 #include "node/admin_keeper.hpp"
-#include "node/control.hpp"
-#include "node/swapper.hpp"
+#include "node/membership.hpp"
 
 namespace gyre::node {
 
 class Master {
  public:
   /// Throws one line, before any worker is started.
-  explicit Master(const Source& source);
+  Master(const Source& source, Membership::Maker make_membership);
   /// Takes the place of the master that this process was before its exec.
-  explicit Master(const Succession& succession);
+  Master(const Succession& succession, Membership::Maker make_membership);
   ~Master();
 
   /// Serves until it is stopped, with `companion` running beside it once the workers are up.
@@ -29,10 +28,12 @@ class Master {
   Step<Reply> change(Request request, net::Socket* client = nullptr);
 
  private:
-  Master(Release release, std::optional<Succession> succession);
+  Master(Release release, std::optional<Succession> succession, Membership::Maker make_membership);
 
   Step<> start(std::function<Step<>()> companion);
   Step<> finish_upgrade();
+  Step<> leave();
+  Membership& membership();
   Step<Lines> carry_out(Request request, net::Socket* client);
   Step<> upgrade(Request request, net::Socket& client);
   Step<> roll_back_unasked(std::string reason);
@@ -52,10 +53,13 @@ class Master {
   net::Listener control_;
   std::optional<AdminKeeper> admin_;
   Mutex one_change_;
+  /// Null outside a cluster.
+  std::unique_ptr<Membership> membership_;
   bool has_companion_ = false;
   NodeState state_ = NodeState::starting;
   TimePoint started_at_ = Clock::now();
   Scope changes_{loop_};
+  Scope leaving_{loop_};
   Scope controlling_{loop_};
 };
 

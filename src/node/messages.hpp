@@ -12,6 +12,7 @@
 
 #include "app/hot_keys.hpp"
 #include "node/client_counts.hpp"
+#include "node/cluster_view.hpp"
 #include "node/slot_table.hpp"
 #include "observe/remarks.hpp"
 
@@ -19,7 +20,7 @@ namespace gyre::node {
 
 /// During an upgrade, the master, its state and the workers are of two builds. Raise this with any
 /// change to these messages, the peer frames or the Succession, and such an upgrade is refused.
-inline constexpr unsigned node_protocol = 2;
+inline constexpr unsigned node_protocol = 3;
 
 struct Label {
   ClientKey client = uncounted;
@@ -82,8 +83,9 @@ struct Order {
     prepare,  ///< `version`, with the memory file of its settings
     commit,   ///< `version`
     discard,
-    hand_over,  ///< `move`
-    set_table,  ///< `table`
+    hand_over,         ///< `move`
+    hand_over_shards,  ///< `shard_move`
+    set_table,         ///< `table`
     retire,
   };
 
@@ -92,6 +94,7 @@ struct Order {
   unsigned version = 0;
   Move move = {};
   SlotTable table = {};
+  ShardMove shard_move = {};
 };
 
 struct Answer {
@@ -115,6 +118,7 @@ struct Report {
   unsigned version = 0;
   /// How many versions of the modules it has loaded.
   std::uint64_t versions = 0;
+  std::set<NodeId> unreachable = {};
 };
 
 inline constexpr Duration news_period = std::chrono::seconds(1);

@@ -24,6 +24,10 @@ inline constexpr Definition changes{counter,
                                     "gyre_changes_total",
                                     "Reloads, rollbacks, scalings and upgrades.",
                                     {"change", "result"}};
+inline constexpr Definition cluster_nodes{gauge, "gyre_cluster_nodes",
+                                          "The nodes that this one knows of."};
+inline constexpr Definition cluster_slots{
+    gauge, "gyre_cluster_slots", "The slots that this node owns.", {"role"}};
 inline constexpr Definition swap_pause{
     histogram, "gyre_swap_pause_seconds",
     "The longest that each swap has kept a worker from serving."};

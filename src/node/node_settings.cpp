@@ -44,14 +44,41 @@ void check_listener(const Requirement& require, const Listener& listener) {
   }
 }
 
+bool is_on_this_machine(const net::Address& address) {
+  return std::ranges::any_of(std::array{"127.0.0.0/8", "::1", "unix"}, [&](const char* network) {
+    return net::Network::parse(network).contains(address);
+  });
+}
+
+void check_cluster(const Requirement& require, const ClusterSettings& cluster) {
+  using namespace std::chrono_literals;
+  const auto is_in_name = [](unsigned char letter) {
+    return std::islower(letter) != 0 || std::isdigit(letter) != 0 || letter == '-' || letter == '.';
+  };
+  require(!cluster.name.empty() &&
+              std::isalnum(static_cast<unsigned char>(cluster.name.front())) != 0 &&
+              std::ranges::all_of(cluster.name, is_in_name),
+          "cluster.name", "must be a DNS name, in lower case");
+  require(!cluster.roles.empty(), "cluster.roles", "needs at least one of access, logic and data");
+  require(cluster.lease >= 2s && cluster.lease <= 1h && cluster.lease % 1s == 0s, "cluster.lease",
+          "must be whole seconds, from 2s to 1h");
+  require(!cluster.listen.is_unix(), "cluster.listen", "must be an IP address and a port");
+  require(cluster.tls || is_on_this_machine(cluster.listen), "cluster.listen",
+          "is beyond loopback, so it needs cluster.tls.cert, cluster.tls.key and cluster.tls.ca");
+  require(
+      cluster.advertise || !is_unspecified(cluster.listen), "cluster.listen",
+      "is on every interface, so cluster.advertise has to give the IP address by which the other "
+      "nodes reach this one");
+  require(!cluster.advertise || net::Address::from_ip(*cluster.advertise, 0), "cluster.advertise",
+          "must be an IP address, with no port");
+  require(cluster.etcd_user.has_value() == cluster.etcd_password.has_value(), "cluster.etcd_user",
+          "and cluster.etcd_password go together");
+}
+
 void check_admin(const Requirement& require, const AdminSettings& admin) {
   constexpr std::size_t shortest_token = 16;
-  const auto holds_listener = [&](const char* network) {
-    return net::Network::parse(network).contains(*admin.listen);
-  };
-  require(!admin.listen || admin.token ||
-              std::ranges::any_of(std::array{"127.0.0.0/8", "::1", "unix"}, holds_listener),
-          "admin.listen", R"(is beyond loopback, so it needs admin.token = { env = "NAME" })");
+  require(!admin.listen || admin.token || is_on_this_machine(*admin.listen), "admin.listen",
+          R"(is beyond loopback, so it needs admin.token = { env = "NAME" })");
   require(!admin.token || admin.token->reveal().size() >= shortest_token, "admin.token",
           fmt::format("needs at least {} characters", shortest_token));
 }
@@ -98,6 +125,8 @@ void check(const reflect::Document& document, const NodeSettings& settings) {
   require(settings.stall_after >= 5ms, "stall_after", R"(must be at least 5ms, or "forever")");
   check_admin(require, settings.admin);
   check_trace(require, settings.trace);
+  check_cluster(require, settings.cluster);
+  require(settings.stop_delay <= 1h, "stop_delay", "must be 1h at most");
   const http::Limits& http = settings.http;
   require(http.max_streams > 0, "http.max_streams", "must be above 0");
   require(http.max_resets_per_second > 0, "http.max_resets_per_second", "must be above 0");
@@ -164,7 +193,8 @@ std::vector<Listener> NodeSettings::listeners() const {
 // Some descriptors are kept for peer links, files and connections to other services.
 std::uint64_t NodeSettings::connections_per_worker(unsigned worker_count) const {
   static const std::uint64_t descriptors = Allowance::of_this_process().descriptors;
-  const std::uint64_t kept = std::min<std::uint64_t>(descriptors / 2, 256 + (2 * worker_count));
+  const std::uint64_t kept = std::min<std::uint64_t>(
+      descriptors / 2, 256 + (2 * worker_count) + (cluster.etcd ? 1024 : 0));
   return std::min(descriptors - kept,
                   ((max_connections.value_or(UINT64_MAX) - 1) / worker_count) + 1);
 }

@@ -13,6 +13,7 @@
 
 #include "grpc/limits.hpp"
 #include "http/limits.hpp"
+#include "node/cluster_settings.hpp"
 #include "node/listeners.hpp"
 #include "node/trace_settings.hpp"
 #include "sql/store_options.hpp"
@@ -63,6 +64,7 @@ struct NodeSettings {
   Duration hang_timeout = std::chrono::seconds(10);
   Duration stall_after = std::chrono::milliseconds(100);
   Duration drain_timeout = std::chrono::seconds(30);
+  Duration stop_delay{0};
   http::Limits http;
   grpc::Limits grpc;
   log::Options log;
@@ -70,6 +72,7 @@ struct NodeSettings {
   AdminSettings admin;
   OffloadSettings offload;
   sql::StoreOptions durable;
+  ClusterSettings cluster;
 
   /// Checks the values, and fills in from the machine those whose default depends on it. Throws one
   /// line.

@@ -4,9 +4,6 @@
 
 #include <cerrno>
 
-#include "app/runtime.hpp"
-#include "node/peers.hpp"
-
 namespace gyre::node {
 namespace {
 
@@ -25,9 +22,9 @@ class OutboundLink::RemoteCall final : public HeldCall, public pool::Allocated {
     end();
   }
 
-  void hold_for_retry(const Call& call) {
+  void hold_for_retry(const Call& call, ParkedCalls& queue) {
     Outcome failure;
-    if (HeldCall* parked = link_.peers_.lanes_[bucket_of(call.slot)].returned.park(call, failure)) {
+    if (HeldCall* parked = queue.park(call, failure)) {
       pass_caller_to(*parked);
     }
     finish(std::move(failure));
@@ -44,7 +41,7 @@ class OutboundLink::RemoteCall final : public HeldCall, public pool::Allocated {
 
   void end() {
     if (bucket_) {
-      link_.peers_.on_call_ended(*bucket_);
+      link_.on_call_ended(*bucket_);
     }
     delete this;
   }
@@ -54,10 +51,8 @@ class OutboundLink::RemoteCall final : public HeldCall, public pool::Allocated {
   std::optional<Bucket> bucket_;
 };
 
-OutboundLink::OutboundLink(Peers& peers, Descriptor socket, WorkerId peer)
-    : Stream(peers.loop_, std::move(socket)), peers_(peers), peer_(peer) {
-  write_hello(output());
-}
+OutboundLink::OutboundLink(Loop& loop, Descriptor socket, std::string peer)
+    : Stream(loop, std::move(socket)), peer_(std::move(peer)) {}
 
 OutboundLink::~OutboundLink() {
   for (const auto& [id, call] : calls_) {
@@ -66,10 +61,9 @@ OutboundLink::~OutboundLink() {
 }
 
 void OutboundLink::tell_standing() {
-  const Standing standing{peers_.table_.epoch, peers_.version_};
-  if (told_ != standing) {
-    write_standing(output(), standing);
-    told_ = standing;
+  if (const Standing now = standing(); told_ != now) {
+    write_standing(output(), now);
+    told_ = now;
   }
 }
 
@@ -91,9 +85,9 @@ OutboundLink::RemoteCall& OutboundLink::begin_call(std::optional<Bucket> bucket)
 
 bool OutboundLink::has_room(Outcome& failure) const {
   if (calls_.size() >= most_calls || unsent() >= most_unsent_bytes) {
-    failure = Outcome::failure(Code::overloaded,
-                               fmt::format("worker {} is behind by {} calls and {} bytes", peer_,
-                                           calls_.size(), unsent()));
+    failure = Outcome::failure(
+        Code::overloaded,
+        fmt::format("{} is behind by {} calls and {} bytes", peer_, calls_.size(), unsent()));
     return false;
   }
   return true;
@@ -123,19 +117,31 @@ HeldCall& OutboundLink::send_sessions(std::string_view piece) {
   return remote;
 }
 
+OutboundLink::RemoteCall* OutboundLink::take_out(std::uint64_t id) {
+  const auto found = calls_.find(id);
+  if (found == calls_.end()) {
+    return nullptr;
+  }
+  RemoteCall* call = found->second;
+  calls_.erase(found);
+  return call;
+}
+
+void OutboundLink::park(std::uint64_t id, const Call& call, ParkedCalls& queue) {
+  if (RemoteCall* remote = take_out(id)) {
+    remote->hold_for_retry(call, queue);
+  }
+}
+
 std::size_t OutboundLink::on_input(std::span<char> bytes) {
   return net::pump(*this, decoder_, bytes, [this](const PeerFrame& frame, std::size_t /*left*/) {
-    if (frame.kind != PeerFrame::Kind::outcome && frame.kind != PeerFrame::Kind::moved) {
-      abort(EPROTO);
-    } else if (const auto found = calls_.find(frame.id); found != calls_.end()) {
-      RemoteCall* call = found->second;
-      calls_.erase(found);
-      if (frame.kind == PeerFrame::Kind::moved) {
-        call->hold_for_retry(peers_.runtime_.from_peer(frame.call));
-      } else {
-        call->finish({frame.code, frame.was_found, Buffer(frame.payload), std::string(frame.field),
-                      std::string(frame.stack)});
+    if (frame.kind != PeerFrame::Kind::outcome) {
+      if (!take_other(frame)) {
+        abort(EPROTO);
       }
+    } else if (RemoteCall* call = take_out(frame.id)) {
+      call->finish({frame.code, frame.was_found, Buffer(frame.payload), std::string(frame.field),
+                    std::string(frame.stack)});
     }
   });
 }
@@ -144,14 +150,10 @@ void OutboundLink::on_input_ended() {
   abort(ECONNRESET);
 }
 
-void OutboundLink::on_closed(int /*error*/) {
-  const std::string message = fmt::format("worker {} ended before it answered a call", peer_);
+void OutboundLink::fail_calls(const std::string& message) {
   for (const auto& [id, call] : std::exchange(calls_, {})) {
     call->finish(Outcome::failure(Code::outcome_unknown, message));
   }
-  const WorkerId peer = peer_;  // The member is destroyed during the erase.
-  peers_.note_loss(peer);
-  peers_.outbound_.erase(peer);
 }
 
 }  // namespace gyre::node

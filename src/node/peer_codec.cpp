@@ -46,7 +46,8 @@ void write_call_as(PeerFrame::Kind kind, Buffer& out, std::uint64_t id, const Ca
   const std::array ids{trace.id_high, trace.id_low, trace.span_id};
   const auto flags =
       static_cast<std::uint8_t>((trace.is_sampled ? 1 : 0) | (trace.is_shared ? 2 : 0));
-  write_frame(out, kind, id, {std::to_underlying(call.mode), flags},
+  write_frame(out, kind, id,
+              {std::to_underlying(call.mode), std::to_underlying(call.purpose), flags},
               {call.type,
                call.method,
                call.key,
@@ -93,6 +94,7 @@ bool read_frame(Reader reader, PeerFrame& frame) {
   if (frame.kind == PeerFrame::Kind::call || frame.kind == PeerFrame::Kind::moved) {
     Call& call = frame.call;
     call.mode = reader.number<CallMode>();
+    call.purpose = reader.number<Call::Purpose>();
     const auto flags = reader.number<std::uint8_t>();
     for (auto* text :
          {&call.type, &call.method, &call.key, &call.chain, &call.once, &call.arguments}) {
@@ -103,8 +105,8 @@ bool read_frame(Reader reader, PeerFrame& frame) {
     call.cause = {{ids.number<std::uint64_t>(), ids.number<std::uint64_t>(),
                    ids.number<std::uint64_t>(), (flags & 1) != 0, (flags & 2) != 0, reader.text()},
                   reader.text()};
-    return call.mode <= CallMode::erase && flags <= 3 && ids.has_read_exactly_all() &&
-           reader.has_read_exactly_all();
+    return call.mode <= CallMode::erase && call.purpose <= Call::Purpose::adoption && flags <= 3 &&
+           ids.has_read_exactly_all() && reader.has_read_exactly_all();
   }
   if (frame.kind == PeerFrame::Kind::outcome) {
     frame.code = reader.number<Code>();
@@ -119,12 +121,20 @@ bool read_frame(Reader reader, PeerFrame& frame) {
     return reader.has_read_exactly_all();
   }
   if (frame.kind == PeerFrame::Kind::notice) {
-    frame.notice = {reader.number<Notice::Kind>(), reader.text(), reader.text()};
+    const auto kind = reader.number<Notice::Kind>();
+    const auto addressee = reader.number<std::uint16_t>();
+    frame.notice = {kind, reader.text(), reader.text(), addressee};
     return frame.notice.kind <= Notice::Kind::mark && reader.has_read_exactly_all();
+  }
+  if (frame.kind == PeerFrame::Kind::standing) {
+    Reader numbers(reader.text());
+    frame.standing = {numbers.number<std::uint32_t>(), numbers.number<std::uint32_t>(), frame.id};
+    return numbers.has_read_exactly_all() && reader.has_read_exactly_all();
   }
   const bool is_greeting = frame.kind == PeerFrame::Kind::hello && frame.id == PeerFrame::greeting;
   return (is_greeting || frame.kind == PeerFrame::Kind::cancel ||
-          frame.kind == PeerFrame::Kind::standing) &&
+          frame.kind == PeerFrame::Kind::welcome ||
+          (frame.kind == PeerFrame::Kind::farewell && frame.id == 0)) &&
          reader.has_read_exactly_all();
 }
 
@@ -143,8 +153,17 @@ void write_moved(Buffer& out, std::uint64_t id, const Call& call) {
 }
 
 void write_standing(Buffer& out, Standing standing) {
-  write_frame(out, PeerFrame::Kind::standing,
-              standing.epoch | (std::uint64_t{standing.version} << 32), {}, {});
+  const std::array numbers{standing.epoch, standing.version};
+  write_frame(out, PeerFrame::Kind::standing, standing.view, {},
+              {{reinterpret_cast<const char*>(numbers.data()), sizeof numbers}});
+}
+
+void write_welcome(Buffer& out, std::uint64_t token) {
+  write_frame(out, PeerFrame::Kind::welcome, token, {}, {});
+}
+
+void write_farewell(Buffer& out) {
+  write_frame(out, PeerFrame::Kind::farewell, 0, {}, {});
 }
 
 void write_sessions(Buffer& out, std::uint64_t id, std::string_view piece) {
@@ -152,7 +171,9 @@ void write_sessions(Buffer& out, std::uint64_t id, std::string_view piece) {
 }
 
 void write_notice(Buffer& out, std::uint64_t id, const Notice& notice) {
-  write_frame(out, PeerFrame::Kind::notice, id, {std::to_underlying(notice.kind)},
+  write_frame(out, PeerFrame::Kind::notice, id,
+              {std::to_underlying(notice.kind), static_cast<std::uint8_t>(notice.addressee),
+               static_cast<std::uint8_t>(notice.addressee >> 8)},
               {notice.name, notice.payload});
 }
 

@@ -16,10 +16,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration patience_with_interleaved = 1s;
-// Or else long polls would add a second to each of a command's many moves.
-constexpr Duration patience_once_exhausted = 100ms;
-constexpr Duration patience_with_methods = 5s;
 constexpr Duration tending_period = 20ms;
 constexpr std::size_t piece_size = std::size_t{128} * 1024;
 
@@ -35,7 +31,7 @@ Peers::Peers(Loop& loop, const RunFolder& folder, SlotTable table, WorkerId self
       on_version_(std::move(on_version)),
       acceptor_(loop, net::open_listener(folder.fresh_peer_socket(self)),
                 {.on_connection = [this](Descriptor socket) {
-                  inbound_.push_back(*new InboundLink(*this, std::move(socket)));
+                  inbound_.push_back(*new LinkFromWorker(*this, std::move(socket)));
                 }}) {
   while (lanes_.size() < bucket_count) {
     lanes_.emplace_back(parked_bytes_);
@@ -57,7 +53,7 @@ HeldCall* Peers::submit(const Call& call, Outcome& outcome) {
     return lane.fresh.park(call, outcome);
   }
   if (owner == self_) {
-    return sessions_.submit(call, outcome);
+    return runtime_.take(call, outcome);
   }
   OutboundLink* link = link_to(owner, outcome);
   HeldCall* held = link != nullptr ? link->send(call, outcome) : nullptr;
@@ -135,7 +131,7 @@ OutboundLink* Peers::link_to(WorkerId worker, Outcome& failure) {
     return nullptr;
   }
   lost_.erase(worker);
-  return (outbound_[worker] = std::make_unique<OutboundLink>(*this, std::move(socket), worker))
+  return (outbound_[worker] = std::make_unique<LinkToWorker>(*this, std::move(socket), worker))
       .get();
 }
 
@@ -165,30 +161,18 @@ void Peers::set_table(SlotTable table) {
   other_members_.assign(members.begin(), members.end());
   sessions_.settle([&](Bucket bucket) { return table_.owners[bucket] == self_; });
   for (InboundLink& link : inbound_) {
-    link.on_new_table();
+    link.on_new_standing();
   }
   loop_.post(*this);
 }
 
-Step<> Peers::come_to_rest(Buckets buckets) {
-  const TimePoint start = loop_.now();
-  sessions_.pause(buckets);
-  while (!sessions_.is_quiet(buckets)) {
-    if (loop_.now() - start > patience_with_methods) {
-      throw Error(Code::deadline_exceeded, "Sessions that have to move were still busy after " +
-                                               to_text(patience_with_methods));
-    }
-    if (loop_.now() - start >
-        (start < impatient_until_ ? patience_once_exhausted : patience_with_interleaved)) {
-      impatient_until_ = loop_.now() + patience_with_methods;
-      sessions_.cancel_interleaved(buckets);
-    }
-    co_await sleep(1ms);
+void Peers::set_view(std::uint64_t serial) {
+  view_ = serial;
+  for (InboundLink& link : inbound_) {
+    link.on_new_standing();
   }
-  sessions_.freeze(buckets);
 }
 
-// Or else the next owner's notices could overtake this one's.
 Step<> Peers::flush_notices() {
   std::deque<AwaitedCall> answers;
   for (const auto& [worker, link] : outbound_) {
@@ -200,10 +184,14 @@ Step<> Peers::flush_notices() {
   for (AwaitedCall& answer : answers) {
     co_await answer.arrived;
   }
+  if (Cluster* cluster = runtime_.cluster()) {
+    co_await cluster->flush_notices();
+  }
 }
 
 Step<> Peers::hand_over(Move move) {
-  co_await come_to_rest(move.buckets);
+  sessions_.pause(move.buckets);
+  co_await settling_.freeze_when_quiet(sessions_, move.buckets);
   co_await flush_notices();
   Buffer records;
   for (Bucket bucket = move.buckets.first; bucket < move.buckets.end; ++bucket) {

@@ -14,10 +14,10 @@
 #include <gyre/core/acceptor.hpp>
 
 #include "app/parked_call.hpp"
-#include "node/inbound_link.hpp"
-#include "node/outbound_link.hpp"
 #include "node/run_folder.hpp"
+#include "node/settling.hpp"
 #include "node/slot_table.hpp"
+#include "node/worker_links.hpp"
 
 namespace gyre {
 class Runtime;
@@ -47,6 +47,12 @@ class Peers final : public Transport, private Task {
   /// Ends any move that is under way, whichever way it went.
   void set_table(SlotTable table);
   void set_version(unsigned version) { version_ = version; }
+  /// The serial of the ClusterView.
+  void set_view(std::uint64_t serial);
+
+  /// Waits until what has been posted has been taken, or else the notices of a slot's next owner
+  /// could overtake it.
+  Step<> flush_notices();
 
   /// Sends the buckets' Sessions to another worker, and leaves them frozen here until the next
   /// table. Throws if they do not come to rest, or the other does not take them.
@@ -56,8 +62,8 @@ class Peers final : public Transport, private Task {
   bool is_unvisited() const { return inbound_.empty(); }
 
  private:
-  friend class InboundLink;
-  friend class OutboundLink;
+  friend class LinkFromWorker;
+  friend class LinkToWorker;
 
   /// A bucket's calls from this worker.
   struct Lane {
@@ -72,11 +78,10 @@ class Peers final : public Transport, private Task {
   };
 
   OutboundLink* link_to(WorkerId worker, Outcome& failure);
-  Step<> come_to_rest(Buckets buckets);
+
   Step<> send_piece(WorkerId worker, std::string_view piece);
   void on_call_ended(Bucket bucket);
   void on_turn() override;
-  Step<> flush_notices();
   void note_loss(WorkerId worker);
   void tend_links();
 
@@ -85,7 +90,8 @@ class Peers final : public Transport, private Task {
   SlotTable table_;
   unsigned version_ = 0;
   WorkerId self_;
-  TimePoint impatient_until_;
+  std::uint64_t view_ = 0;
+  Settling settling_;
   bool is_member_ = false;
   std::vector<WorkerId> other_members_;
   Runtime& runtime_;

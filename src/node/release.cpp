@@ -69,12 +69,17 @@ void check_module_files(const reflect::Document& document, const NodeSettings& s
   }
 }
 
-Release::Release(unsigned its_number, Source its_source, reflect::Document its_document)
+Release::Release(unsigned its_number, Source its_source, reflect::Document its_own)
     : number(its_number),
       source(std::move(its_source)),
-      document(std::move(its_document)),
+      own_document(std::move(its_own)),
+      document(own_document.overlaid(source.live)),
       settings(NodeSettings::read(document)),
       saved(write_memory_file(document.save())) {}
+
+Release Release::with_live(unsigned its_number, std::vector<reflect::Override> live) const {
+  return {its_number, {source.file, source.overrides, std::move(live)}, own_document.overlaid({})};
+}
 
 std::string Release::module_copy(const RunFolder& folder, std::size_t index) const {
   return folder.module_copy(number, index, settings.modules[index].text);

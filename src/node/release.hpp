@@ -17,11 +17,15 @@ namespace gyre::node {
 struct Source {
   std::string file;
   std::vector<reflect::Override> overrides;
+  /// The cluster's, which go over all the rest.
+  std::vector<reflect::Override> live = {};
 };
 
 struct Release {
   /// Checks the settings, but copies nothing yet. Throws one line.
-  Release(unsigned its_number, Source its_source, reflect::Document its_document);
+  Release(unsigned its_number, Source its_source, reflect::Document its_own);
+  /// The same settings under other live ones, with no file read.
+  Release with_live(unsigned its_number, std::vector<reflect::Override> live) const;
 
   /// From the files that the settings name, or from another release's copies. Throws one line if
   /// one is missing or is not whole.
@@ -35,6 +39,8 @@ struct Release {
 
   unsigned number;
   Source source;
+  /// Without the live settings, and with them.
+  reflect::Document own_document;
   reflect::Document document;
   NodeSettings settings;
   /// The document, for workers.

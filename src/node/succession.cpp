@@ -25,6 +25,9 @@ void set_flags(const Succession& succession, int flags) {
   for (const Child::Saved& child : crew.children) {
     all.insert(all.end(), {child.channel, child.vitals});
   }
+  if (succession.cluster) {
+    all.push_back(succession.cluster->socket);
+  }
   for (const int descriptor : all) {
     fcntl(descriptor, F_SETFD, flags);
   }

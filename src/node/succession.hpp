@@ -21,6 +21,15 @@ struct Succession {
     Dispatcher::Saved dispatcher;
     std::vector<Child::Saved> children = {};
     metrics::Totals retired_metrics = {};
+    std::map<WorkerId, unsigned> deaths = {};
+  };
+
+  struct OfCluster {
+    /// For links from other nodes.
+    int socket;
+    std::int64_t lease;
+    Clock::rep serves_until;
+    ClusterView view;
   };
 
   /// Replaces this process with `program`, as `gyre resume`. It returns only by throwing.
@@ -40,6 +49,7 @@ struct Succession {
   Manifest manifest;
   ShapeHistory history;
   std::vector<std::string> changes;
+  std::optional<OfCluster> cluster;
 };
 
 }  // namespace gyre::node

@@ -14,9 +14,9 @@ namespace {
 constexpr Duration probation = std::chrono::seconds(30);
 
 // The top-level keys that only a restart changes.
-constexpr std::array<std::string_view, 12> fixed_keys{
-    "listen",    "tls", "proxy_from", "route_by", "listener", "workers",
-    "state_dir", "io",  "accept",     "offload",  "durable",  "admin"};
+constexpr std::array<std::string_view, 13> fixed_keys{
+    "listen", "tls",    "proxy_from", "route_by", "listener", "workers", "state_dir",
+    "io",     "accept", "offload",    "durable",  "admin",    "cluster"};
 
 std::string_view key_of(const reflect::Override& given) {
   return std::string_view(given.assignment).substr(0, given.assignment.find('='));
@@ -66,7 +66,7 @@ Step<Release> Swapper::make_release(Source given, std::string program, Lines& ch
   Source source = combine(crew_.release().source, std::move(given));
   reflect::Document document = reflect::Document::load(source.file, source.overrides);
   Lines held_back;
-  for (const std::string& key : document.differences(crew_.release().document)) {
+  for (const std::string& key : document.differences(crew_.release().own_document)) {
     const std::string_view top = std::string_view(key).substr(0, key.find('.'));
     if (std::ranges::find(fixed_keys, top) != fixed_keys.end()) {
       held_back.push_back(fmt::format("not changed: {} needs {}", key,
@@ -81,12 +81,17 @@ Step<Release> Swapper::make_release(Source given, std::string program, Lines& ch
   CopiesGuard guard{crew_.folder(), &next};
   next.copy_modules(crew_.folder());
   co_await next.copy_snapshots(crew_.folder(), &crew_.release());
-  next.manifest = co_await crew_.try_out(next, std::move(program));
-  history_.check(crew_.release().manifest, next.manifest);
+  co_await try_out(next, std::move(program));
   changes = describe_changes(next);
   changes.insert(changes.end(), held_back.begin(), held_back.end());
   guard.release = nullptr;
   co_return next;
+}
+
+Step<> Swapper::try_out(Release& next, std::string program) {
+  next.manifest = co_await crew_.try_out(next, std::move(program));
+  history_.check(crew_.release().manifest, next.manifest);
+  check_with_others(next.manifest);
 }
 
 Lines Swapper::describe_changes(const Release& next) const {
@@ -143,12 +148,35 @@ Release Swapper::copy_of_previous() {
     throw Error(Code::conflict, "there is no earlier version to return to");
   }
   history_.check(crew_.release().manifest, previous_->manifest);
-  Release copy(next_number(), previous_->source,
-               reflect::Document::restore(previous_->document.save()));
-  copy.manifest = previous_->manifest;
-  copy.copy_modules(crew_.folder(), &*previous_);
-  copy.share_snapshots(crew_.folder(), *previous_);
+  check_with_others(previous_->manifest);
+  return copy_of(*previous_, previous_->source.live);
+}
+
+Release Swapper::copy_of(const Release& original, std::vector<reflect::Override> live) {
+  Release copy = original.with_live(next_number(), std::move(live));
+  copy.manifest = original.manifest;
+  copy.copy_modules(crew_.folder(), &original);
+  copy.share_snapshots(crew_.folder(), original);
   return copy;
+}
+
+Step<Release> Swapper::make_live_release(std::vector<reflect::Override> live) {
+  Release next = copy_of(crew_.release(), std::move(live));
+  CopiesGuard guard{crew_.folder(), &next};
+  co_await try_out(next, own_program);
+  guard.release = nullptr;
+  co_return next;
+}
+
+Step<> Swapper::try_live(std::vector<reflect::Override> live) {
+  (co_await make_live_release(std::move(live))).remove_copies(crew_.folder());
+}
+
+Step<Lines> Swapper::swap_live(std::vector<reflect::Override> live) {
+  Release next = co_await make_live_release(std::move(live));
+  Lines changes = describe_changes(next);
+  changes = co_await swap_to(std::move(next), std::move(changes));
+  co_return changes;
 }
 
 Step<Lines> Swapper::roll_back() {

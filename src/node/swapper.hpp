@@ -28,12 +28,23 @@ class Swapper {
   /// The part of a reload before the workers are involved, with `program` as the trial.
   Step<Release> make_release(Source given, std::string program, Lines& changes);
 
+  /// Swaps in the running modules and settings again, under these live settings.
+  Step<Lines> swap_live(std::vector<reflect::Override> live);
+  /// Throws if that would be refused.
+  Step<> try_live(std::vector<reflect::Override> live);
+  /// Throws to refuse a version that the other nodes could not work with.
+  std::function<void(const Manifest&)> check_with_others = [](const Manifest& /*next*/) {};
+
   /// Whether a crash now would be the last reload's doing.
   bool is_on_probation() const { return previous_ && crew_.loop().now() < probation_end_; }
   /// As `roll_back`, but it leaves nothing to go forward to.
   Step<Lines> roll_back_after_crash();
 
  private:
+  Release copy_of(const Release& original, std::vector<reflect::Override> live);
+  Step<Release> make_live_release(std::vector<reflect::Override> live);
+  /// Fills in its manifest.
+  Step<> try_out(Release& next, std::string program);
   Release copy_of_previous();
   Step<Lines> swap_to(Release next, Lines changes);
   Lines describe_changes(const Release& next) const;

@@ -3,8 +3,10 @@
 namespace gyre::node {
 
 void WindDown::stop() {
-  worker_.drain();
-  begin(Stage::draining, worker_.settings().drain_timeout);
+  if (stage_ < Stage::draining) {
+    worker_.drain();
+    begin(Stage::draining, worker_.settings().drain_timeout);
+  }
 }
 
 void WindDown::retire() {
@@ -43,8 +45,7 @@ void WindDown::on_timer() {
       if (worker_.connection_count() == 0) {
         worker_.stop_datagrams();
       }
-      if ((worker_.is_drained() && worker_.peers().is_unvisited() && channel_.has_sent_all()) ||
-          is_late) {
+      if ((worker_.is_drained() && worker_.is_unvisited() && channel_.has_sent_all()) || is_late) {
         cut_off_what_is_left();
         end();
       }

@@ -19,12 +19,23 @@ constexpr Duration collection_period{5};
 Runtime::Setup runtime_setup(Loop& loop, Worker::Setup& setup) {
   const auto settings = NodeSettings::read(setup.document);
   return {setup.index, *settings.workers, settings.state_dir.text,
-          [&loop, options = settings.durable, folder = settings.state_dir.text] {
-            return sql::make_session_store(loop, options, folder);
+          [&loop, options = settings.durable, folder = settings.state_dir.text,
+           lease = settings.cluster.etcd ? std::optional(settings.cluster.lease) : std::nullopt] {
+            return sql::make_session_store(loop, options, folder, lease);
           }};
 }
 
 }  // namespace
+
+Step<> answer_after(Step<> work, Worker::Answerer answer) {
+  std::optional<std::string> failure;
+  try {
+    co_await std::move(work);
+  } catch (const Error& error) {
+    failure = error.message();
+  }
+  answer(failure);
+}
 
 Worker::Generation::Generation(Worker& worker, unsigned its_number, reflect::Document given,
                                const Loader& load)
@@ -251,6 +262,9 @@ void Worker::join(const RunFolder& folder, SlotTable table, WorkerId id) {
   peers_.emplace(loop_, folder, std::move(table), id, runtime_,
                  [this](unsigned number) { commit(number); });
   runtime_.set_transport(&*peers_);
+  if (settings().cluster.etcd) {
+    runtime_.set_cluster(&nodes_.emplace(runtime_, *peers_, settings().cluster));
+  }
   apply_settings();
 }
 
@@ -259,16 +273,22 @@ void Worker::measure() {
   runtime_.sessions().measure();
 }
 
-void Worker::hand_over(Move move, std::function<void(const std::optional<std::string>&)> answer) {
-  moving_.emplace(loop_).spawn([this, move, answer = std::move(answer)]() -> Step<> {
-    std::optional<std::string> failure;
-    try {
-      co_await peers_->hand_over(move);
-    } catch (const Error& error) {
-      failure = error.message();
-    }
-    answer(failure);
-  });
+void Worker::hand_over(Move move, Answerer answer) {
+  moving_.emplace(loop_).adopt(answer_after(peers_->hand_over(move), std::move(answer)));
+}
+
+void Worker::hand_over(ShardMove move, Answerer answer) {
+  shard_move_ = move.number;
+  moving_.emplace(loop_).adopt(answer_after(nodes_->hand_over(move), std::move(answer)));
+}
+
+void Worker::set_view(ClusterView view) {
+  if (shard_move_ != 0 &&
+      std::ranges::find(view.moves, shard_move_, &ShardMove::number) == view.moves.end()) {
+    shard_move_ = 0;
+    moving_.reset();
+  }
+  nodes_->set_view(std::move(view));
 }
 
 void Worker::set_table(SlotTable table) {
@@ -280,6 +300,9 @@ void Worker::set_table(SlotTable table) {
 void Worker::drain(bool makes_way) {
   if (makes_way) {
     connections_.make_way();
+    if (nodes_) {
+      nodes_->send_callers_away();
+    }
   } else {
     connections_.shut_down();
     stop_datagrams();
@@ -293,7 +316,7 @@ bool Worker::has_background_work() {
 }
 
 bool Worker::is_drained() {
-  return connections_.size() == 0 && !has_background_work() && runtime_.posted_calls().empty() &&
+  return connections_.size() == 0 && !has_background_work() && runtime_.has_no_calls() &&
          std::ranges::all_of(bindings_, [](const auto& entry) { return entry.second->is_quiet(); });
 }
 
@@ -305,8 +328,7 @@ void Worker::cut_off() {
 }
 
 bool Worker::are_sessions_quiet() {
-  return runtime_.sessions().is_quiet() && !has_background_work() &&
-         runtime_.posted_calls().empty();
+  return runtime_.sessions().is_quiet() && !has_background_work() && runtime_.has_no_calls();
 }
 
 }  // namespace gyre::node

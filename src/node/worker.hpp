@@ -14,7 +14,7 @@
 #include "node/certificates.hpp"
 #include "node/mappings.hpp"
 #include "node/node_settings.hpp"
-#include "node/peers.hpp"
+#include "node/nodes.hpp"
 #include "node/span_exporter.hpp"
 
 namespace gyre::grpc {
@@ -80,10 +80,21 @@ class Worker {
   Version& version() { return generations_.back().version; }
   const NodeSettings& settings() const { return generations_.back().settings; }
 
+  using Answerer = std::function<void(const std::optional<std::string>& failure)>;
   /// Sends Sessions to another worker, and says how that went, unless a table comes first.
-  void hand_over(Move move, std::function<void(const std::optional<std::string>& failure)> answer);
+  void hand_over(Move move, Answerer answer);
   void set_table(SlotTable table);
   Peers& peers() { return *peers_; }
+
+  /// Null outside a cluster.
+  Nodes* nodes() { return nodes_ ? &*nodes_ : nullptr; }
+  /// Sends Sessions to another node, and says how that went, unless the move is called off first.
+  void hand_over(ShardMove move, Answerer answer);
+  void set_view(ClusterView view);
+  /// Whether no other worker or node has a link to this one.
+  bool is_unvisited() const {
+    return peers_->is_unvisited() && (!nodes_ || nodes_->is_unvisited());
+  }
 
   /// The first stage of stopping, in which other workers' calls are still served. With `makes_way`,
   /// the node goes on, and the connections that can move to another worker do.
@@ -145,7 +156,9 @@ class Worker {
   std::list<Generation> prepared_;
   Runtime runtime_;
   std::optional<Peers> peers_;
+  std::optional<Nodes> nodes_;
   std::optional<Scope> moving_;
+  std::uint64_t shard_move_ = 0;
   SpanExporter spans_;
   metrics::Series accepted_;
   std::deque<Entrance> entrances_;
@@ -157,5 +170,7 @@ class Worker {
   MemberTimer<Worker, &Worker::collect_old_versions> collect_timer_{*this};
   bool has_started_ = false;
 };
+
+Step<> answer_after(Step<> work, Worker::Answerer answer);
 
 }  // namespace gyre::node

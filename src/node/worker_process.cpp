@@ -100,6 +100,9 @@ class WorkerProcess {
     if (!launch_.is_trial) {
       worker_.join(folder_, launch_.table, launch_.id);
     }
+    if (Nodes* nodes = worker_.nodes()) {
+      nodes->on_reach_changed = [this] { report_soon(); };
+    }
   }
 
   void run() {
@@ -131,7 +134,7 @@ class WorkerProcess {
   }
 
   void take(ChannelMessage& message) {
-    if (message.kind == Kind::end) {
+    if (message.kind == Kind::end || message.kind == Kind::drain) {
       intake_.finish([this] { wind_down_.stop(); });
     } else if (message.kind == Kind::start) {
       worker_.start();
@@ -145,21 +148,33 @@ class WorkerProcess {
       apply_to_process(worker_.settings(), launch_);
     } else if (message.kind == Kind::inspect) {
       send_file(Kind::inspection, inspect(loop_));
+    } else if (message.kind == Kind::lease) {
+      worker_.nodes()->hold_until(TimePoint(Clock::duration(from_json<Clock::rep>(message.text))));
+    } else if (message.kind == Kind::view) {
+      // A worker that had no descriptor for it could not tell which shards it still owns.
+      worker_.set_view(read_value<ClusterView>(message.descriptors.at(0)));
+    } else if (message.kind == Kind::link && !message.descriptors.empty()) {
+      worker_.nodes()->accept(std::move(message.descriptors[0]));
     } else if (message.kind == Kind::order) {
       obey(from_json<Order>(message.text), message.descriptors);
     }
   }
 
   void obey(Order order, const std::vector<Descriptor>& files) {
+    const auto answer_later = [this, serial = order.serial](const auto& failure) {
+      send({serial, failure});
+    };
     if (order.verb == Order::Verb::hand_over) {
-      worker_.hand_over(order.move, [this, serial = order.serial](const auto& failure) {
-        send({serial, failure});
-      });
+      worker_.hand_over(order.move, answer_later);
+      return;
+    }
+    if (order.verb == Order::Verb::hand_over_shards) {
+      worker_.hand_over(order.shard_move, answer_later);
       return;
     }
     if (order.verb == Order::Verb::page_in) {
-      paging_.emplace(loop_).adopt(
-          answer_after(order, worker_.page_in(order.version, restore_document(files.at(0)))));
+      paging_.emplace(loop_).adopt(answer_after(
+          worker_.page_in(order.version, restore_document(files.at(0))), answer_later));
       return;
     }
     Answer answer{order.serial};
@@ -194,16 +209,6 @@ class WorkerProcess {
     } else if (order.verb == Order::Verb::retire) {
       intake_.finish([this] { wind_down_.retire(); });
     }
-  }
-
-  Step<> answer_after(Order order, Step<> work) {
-    Answer answer{order.serial};
-    try {
-      co_await std::move(work);
-    } catch (const Error& error) {
-      answer.failure = error.message();
-    }
-    send(answer);
   }
 
   // A message may quote any bytes, which ordinary JSON cannot hold.
@@ -249,8 +254,10 @@ class WorkerProcess {
     const SessionHost& sessions = worker_.runtime().sessions();
     channel_.try_send(
         Kind::report,
-        to_json(Report{intake_.received(), worker_.connection_count(), sessions.session_count(),
-                       sessions.memory(), worker_.version_number(), worker_.version_count()}));
+        to_json(Report{
+            intake_.received(), worker_.connection_count(), sessions.session_count(),
+            sessions.memory(), worker_.version_number(), worker_.version_count(),
+            worker_.nodes() != nullptr ? worker_.nodes()->unreachable() : std::set<NodeId>()}));
     loop_.set_timer(report_timer_, heartbeat_period(worker_.settings().hang_timeout));
   }
 

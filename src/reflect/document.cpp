@@ -239,6 +239,12 @@ Document Document::parse(std::string_view text, const std::string& path,
   return Document(State{.settings = std::move(settings)});
 }
 
+Document Document::overlaid(std::span<const Override> overrides) const {
+  Settings settings = state_->settings;
+  apply_overrides(settings, overrides);
+  return Document(State{.settings = std::move(settings)});
+}
+
 std::string Document::save() const {
   return to_json(state_->settings);
 }

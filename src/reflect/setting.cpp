@@ -154,10 +154,14 @@ Settings build_settings(std::string_view text, const std::string& path,
                         std::span<const Override> overrides) {
   Settings settings{.root = parse_toml(text, excerpt(path, longest_path)),
                     .folder = absolute(path).parent_path()};
+  apply_overrides(settings, overrides);
+  return settings;
+}
+
+void apply_overrides(Settings& settings, std::span<const Override> overrides) {
   for (const Override& given : overrides) {
     apply_override(settings.root, given);
   }
-  return settings;
 }
 
 void resolve_references(Settings& settings) {

@@ -47,6 +47,8 @@ KeyPath split_key(std::string_view dotted);
 Settings build_settings(std::string_view text, const std::string& path,
                         std::span<const Override> overrides);
 
+void apply_overrides(Settings& settings, std::span<const Override> overrides);
+
 /// Reads the variables and files that the settings name. It comes after the overrides, so that a
 /// variable which one replaces need not be set.
 void resolve_references(Settings& settings);

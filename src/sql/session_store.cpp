@@ -44,7 +44,7 @@ std::optional<WallTime> unless_never(WallTime moment) {
   return moment != wall_never ? std::optional(moment) : std::nullopt;
 }
 
-Options options_of(const StoreOptions& given) {
+Options options_of(const StoreOptions& given, std::optional<Duration> lease) {
   Options options{.url = given.url, .password = given.password, .pool_size = given.pool_size};
   const Dialect dialect = given.url ? dialect_of(given.url->reveal()) : Dialect::sqlite;
   if (dialect == Dialect::mariadb) {
@@ -54,6 +54,22 @@ Options options_of(const StoreOptions& given) {
     options.on_connect = {
         "SELECT set_config('synchronous_commit', 'on', false) "
         "WHERE current_setting('synchronous_commit') = 'off'"};
+  }
+  if (lease && dialect != Dialect::postgresql) {
+    throw gyre::Error(Code::invalid_argument,
+                      "a cluster's Sessions cannot be in SQLite, whose file only one node has; set "
+                      "durable.url to "
+                      "a PostgreSQL URL, and bring the stored ones over with gyre import-sessions");
+  }
+  if (lease) {
+    // A node that is frozen or cut off inside a commit must not keep its rows from their next
+    // owner.
+    options.on_connect.push_back(
+        fmt::format("SELECT set_config('idle_in_transaction_session_timeout', '{0}', false), "
+                    "set_config('tcp_user_timeout', '{0}', false), "
+                    "set_config('tcp_keepalives_idle', '1', false), "
+                    "set_config('tcp_keepalives_interval', '1', false)",
+                    lease->count()));
   }
   return options;
 }
@@ -155,8 +171,8 @@ Step<> write_group(Sql inside, std::span<const std::shared_ptr<Change>> changes)
 
 class Store final : public SessionStore {
  public:
-  Store(Loop& loop, const StoreOptions& options, const std::string& state_dir)
-      : engine_(loop, options_of(options), state_dir, "gyre-sessions"), sql_(engine_.handle()) {}
+  Store(Loop& loop, const Options& options, const std::string& state_dir)
+      : engine_(loop, options, state_dir, "gyre-sessions"), sql_(engine_.handle()) {}
 
   void share_among(unsigned worker_count) override { engine_.share_among(worker_count); }
 
@@ -198,14 +214,16 @@ class Store final : public SessionStore {
   }
 
   Step<std::vector<DueSession>> find_due(const std::vector<std::string>& types,
-                                         const std::string& buckets, WallTime by,
+                                         const OpenSlots& slots, WallTime by,
                                          const DueSession& after) override {
     // The "||" keeps the planner from taking the primary key, and so reading every row of a type.
     return sql_.query<DueSession>(
         "SELECT wake_at, type, key FROM gyre_sessions WHERE wake_at <= ? AND "
         "(wake_at, type, key) > (?, ?, ?) AND type || '' IN (?) AND "
-        "substr(?, slot / 64 + 1, 1) = '1' ORDER BY wake_at, type, key LIMIT ?",
-        by, after.wake_at, after.type, after.key, each(types), buckets, page_size);
+        "substr(?, slot / 64 + 1, 1) = '1' AND substr(?, slot % 1024 + 1, 1) = '1' "
+        "ORDER BY wake_at, type, key LIMIT ?",
+        by, after.wake_at, after.type, after.key, each(types), slots.buckets, slots.shards,
+        page_size);
   }
 
   Step<bool> sweep() override {
@@ -258,9 +276,10 @@ class Store final : public SessionStore {
 }  // namespace
 
 std::shared_ptr<SessionStore> make_session_store(Loop& loop, const StoreOptions& options,
-                                                 const std::string& state_dir) {
+                                                 const std::string& state_dir,
+                                                 std::optional<Duration> lease) {
   try {
-    return std::make_shared<Store>(loop, options, state_dir);
+    return std::make_shared<Store>(loop, options_of(options, lease), state_dir);
   } catch (const gyre::Error& error) {
     throw gyre::Error(error.code(), "durable: " + error.message());
   }

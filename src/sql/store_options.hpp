@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include <gyre/core/time.hpp>
 #include <gyre/reflect/secret.hpp>
 
 namespace gyre {
@@ -21,8 +22,9 @@ struct StoreOptions {
   unsigned pool_size = 16;
 };
 
-/// Throws if the options are at fault.
+/// `lease` is that of a node of a cluster. Throws if the options are at fault.
 std::shared_ptr<SessionStore> make_session_store(Loop& loop, const StoreOptions& options,
-                                                 const std::string& state_dir);
+                                                 const std::string& state_dir,
+                                                 std::optional<Duration> lease = {});
 
 }  // namespace gyre::sql

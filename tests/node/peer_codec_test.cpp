@@ -72,7 +72,7 @@ TEST(PeerCodec, StaysInsideDamagedFrames) {
 TEST(PeerCodec, RefusesAnotherVersion) {
   Buffer wire;
   write_hello(wire);
-  EXPECT_EQ(wire.view(), std::string_view("\x09\0\0\0\x01gyre\x02\0\0\0", 13));
+  EXPECT_EQ(wire.view(), std::string_view("\x09\0\0\0\x01gyre\x03\0\0\0", 13));
   wire.data()[9] = 1;
   EXPECT_EQ(PeerDecoder().decode({wire.data(), wire.size()}).message->kind,
             PeerFrame::Kind::malformed);

@@ -31,6 +31,9 @@ class Document {
   static Document parse(std::string_view text, const std::string& path,
                         std::span<const Override> overrides);
 
+  /// A copy with further overrides, in which no `env` or `file` is followed.
+  Document overlaid(std::span<const Override> overrides) const;
+
   /// Carries the document to another process, which then reads no file or variable. The text holds
   /// the resolved secrets. It does not hold which tables have been read.
   std::string save() const;

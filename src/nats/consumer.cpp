@@ -9,6 +9,7 @@
 
 #include "app/runtime.hpp"
 #include "app/version.hpp"
+#include "core/backoff.hpp"
 #include "nats/handling.hpp"
 
 namespace gyre::nats {
@@ -19,8 +20,6 @@ using gyre::detail::at_once;
 
 constexpr std::size_t most_in_pull = 4096;
 constexpr std::size_t most_bytes_waiting = std::size_t{16} << 20;
-constexpr Duration first_pause = 10ms;
-constexpr Duration longest_pause = 2s;
 
 // It has three parts, which run side by side: one keeps a pull open, one starts runs, and a timer
 // tells the server that what is held is still being worked on.
@@ -100,10 +99,10 @@ class Consumer final : private Timer {
 
   Step<> keep_pulling() {
     const Duration limit = plan_.stream.options().timeout;
-    for (Duration pause = first_pause;; pause = std::min(2 * pause, longest_pause)) {
+    for (Backoff backoff(10ms, 2s);;) {
       try {
         co_await timeout(limit, plan_.stream.prepare_consumer(name_, plan_.options.ack_wait));
-        for (pull_.emplace(*this);; pause = first_pause) {
+        for (pull_.emplace(*this);; backoff.reset()) {
           while (pull_->is_open() && room() == 0) {
             co_await at_once(await_news());
           }
@@ -120,7 +119,7 @@ class Consumer final : private Timer {
         }
       }
       pull_.reset();
-      co_await sleep(pause);
+      co_await backoff.pause();
     }
   }
 

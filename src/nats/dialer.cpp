@@ -34,10 +34,6 @@ struct Connect {
   bool no_responders = true;
 };
 
-[[noreturn]] void refuse(std::string problem) {
-  throw Error(Code::invalid_argument, std::move(problem));
-}
-
 // As other clients have it, a user with no password is a token.
 Secret greeting_for(const net::Url& url, const Options& options) {
   Connect connect{.pass = options.password ? options.password->reveal() : url.password};

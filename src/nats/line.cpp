@@ -6,6 +6,7 @@
 
 #include <gyre/core/loop.hpp>
 
+#include "core/backoff.hpp"
 #include "core/random.hpp"
 #include "net/endpoint.hpp"
 #include "reflect/wording.hpp"
@@ -15,8 +16,6 @@ namespace {
 
 using Kind = Utterance::Kind;
 
-constexpr Duration first_pause{10};
-constexpr Duration longest_pause{500};
 constexpr std::size_t most_asked = 100'000;
 constexpr std::size_t most_unsent = std::size_t{256} << 20;
 // That of the replies to `ask`.
@@ -58,17 +57,17 @@ Step<> Line::open() {
 }
 
 Step<> Line::stay_connected() {
-  for (Duration pause = first_pause;; pause = std::min(2 * pause, longest_pause)) {
+  for (Backoff backoff(Duration(10), Duration(500));;) {
     try {
       Dialed dialed = co_await dialer_.dial();
       socket_.emplace(std::move(dialed.socket));
       max_payload_ = dialed.max_payload;
-      pause = first_pause;
+      backoff.reset();
       co_await listen();
     } catch (const Error& error) {
       lose(error);
     }
-    co_await sleep(pause + Duration(draw_random() % pause.count()));
+    co_await backoff.pause_with_jitter();
   }
 }
 

@@ -1,6 +1,7 @@
 // The table [queue.NAME] of gyre.toml. docs/queues.md describes each setting.
 #pragma once
 
+#include <gyre/core/error.hpp>
 #include <gyre/core/time.hpp>
 #include <gyre/net/tls.hpp>
 #include <gyre/reflect/secret.hpp>
@@ -24,5 +25,10 @@ struct Options {
   std::optional<ByteSize> max_size = {};
   Duration remember = std::chrono::minutes(2);
 };
+
+/// For options that are at fault.
+[[noreturn]] inline void refuse(std::string problem) {
+  throw Error(Code::invalid_argument, std::move(problem));
+}
 
 }  // namespace gyre::nats

@@ -9,6 +9,7 @@
 
 #include "app/runtime.hpp"
 #include "app/version.hpp"
+#include "core/backoff.hpp"
 #include "core/random.hpp"
 #include "net/digest.hpp"
 #include "observe/outcall.hpp"
@@ -83,10 +84,6 @@ struct NewConsumer {
   std::string stream_name;
   Config config;
 };
-
-[[noreturn]] void refuse(std::string problem) {
-  throw Error(Code::invalid_argument, std::move(problem));
-}
 
 // JetStream takes 0 for no limit.
 std::int64_t nanoseconds_in(Duration span) {
@@ -220,10 +217,7 @@ Step<> Stream::prepare_consumer(std::string consumer, Duration ack_wait) {
 
 // No responder means that there is no stream yet, or that its servers are choosing a leader.
 Step<Stored> Stream::keep_trying(Journey& journey) {
-  for (Duration pause{0};; pause = std::min(2 * pause + Duration(5), Duration(200))) {
-    if (pause > Duration::zero()) {
-      co_await sleep(pause);
-    }
+  for (Backoff backoff(Duration(5), Duration(200));; co_await backoff.pause()) {
     co_await line_.open();
     if (!journey.place.is_prepared) {
       co_await prepare(journey.place);

@@ -94,7 +94,7 @@ struct Engine::Journey {
   bool is_asking = false;
   int hops = 0;
   TimePoint began;
-  Backoff backoff = {};
+  Backoff backoff = fresh_backoff;
 };
 
 Engine::Engine(Loop& loop, Options options)
@@ -223,7 +223,7 @@ Step<> Engine::watch(std::vector<std::string> keys, std::function<Step<>(Redis)>
   const Command end("UNWATCH");
   std::minstd_rand random(static_cast<unsigned>(loop_.read_clock().time_since_epoch().count()));
   const TimePoint give_up = later(loop_.now(), dialer_.options().timeout);
-  Backoff backoff;
+  Backoff backoff = fresh_backoff;
   for (int attempt = 1;;) {
     const std::shared_ptr<Server> server = servers_.server_for(start);
     const gyre::detail::Shared<Watched> watched(new Watched);

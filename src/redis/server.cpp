@@ -34,7 +34,7 @@ Step<> Server::connect() {
   if (down_since_ == never || loop_.now() > later(last_tried_, timeout_)) {
     down_since_ = loop_.now();
   }
-  for (Backoff backoff; !held_.empty();) {
+  for (Backoff backoff = fresh_backoff; !held_.empty();) {
     try {
       net::Socket socket = co_await dial_();
       wire_ = std::make_unique<Wire>(std::move(socket), timeout_);

@@ -7,20 +7,14 @@
 #include <gyre/core/scope.hpp>
 #include <gyre/net/pool.hpp>
 
+#include "core/backoff.hpp"
 #include "redis/wire.hpp"
 
 namespace gyre::redis {
 
 using Dial = std::function<Step<net::Socket>()>;
 
-/// The pauses between tries, which double from 10 ms to a quarter of a second.
-class Backoff {
- public:
-  Step<> pause() { return sleep(std::exchange(next_, std::min(2 * next_, Duration(250)))); }
-
- private:
-  Duration next_{10};
-};
+inline constexpr Backoff fresh_backoff{Duration(10), Duration(250)};
 
 class Server {
  public:

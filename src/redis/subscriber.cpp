@@ -156,10 +156,10 @@ void Subscriber::on_timer() {
 }
 
 Step<> Subscriber::stay_connected() {
-  for (Backoff backoff;;) {
+  for (Backoff backoff = fresh_backoff;;) {
     try {
       pipe_ = pipe_on(co_await dial_());
-      backoff = {};
+      backoff.reset();
       sent_ = answered_ = 0;
       for (auto& [name, channel] : channels_) {
         request(name, channel);

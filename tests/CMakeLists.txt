@@ -53,6 +53,7 @@ gyre_add_tests(push ON_EACH_BACKEND)
 gyre_add_tests(redis ON_EACH_BACKEND)
 gyre_add_tests(nats ON_EACH_BACKEND)
 add_dependencies(nats_tests gyre_cli)
+gyre_add_tests(cluster ON_EACH_BACKEND)
 
 gyre_add_tests(grpc ON_EACH_BACKEND)
 add_library(standard_protos STATIC)

@@ -6,8 +6,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -60,15 +63,54 @@ struct Transaction {
   std::vector<std::string> erasures = {};
 };
 
+namespace gateway {
+class Member;
+class Watch;
+}  // namespace gateway
+
 class Etcd {
  public:
+  struct Lease {
+    LeaseId id = 0;
+    /// As etcd answered, which may be more than was asked for.
+    Duration time_to_live{};
+    /// When the request that was answered set out.
+    TimePoint sent_at;
+  };
+
   /// Connects to nothing yet. Throws if the options are at fault.
   explicit Etcd(EtcdOptions options);
+  Etcd(const Etcd&) = delete;
+  Etcd& operator=(const Etcd&) = delete;
+  ~Etcd();
 
   Step<Listing> list(std::string prefix);
   /// False if a condition did not hold. It may have been sent twice, or have happened though it
   /// throws, so it has to be one that bears repeating.
   Step<bool> commit(Transaction transaction);
+  /// Those of the keys that exist, by whole key, at one revision.
+  Step<Entries> read(std::set<std::string> keys);
+
+  /// The time is rounded up to whole seconds.
+  Step<Lease> grant(Duration time_to_live);
+  /// Nothing if the lease is gone.
+  Step<std::optional<Lease>> renew(LeaseId lease);
+  /// Erases its keys too. One that is gone already is no failure.
+  Step<> revoke(LeaseId lease);
+
+  /// The changes under `prefix` after that revision. It must not outlive this.
+  Step<gateway::Watch> watch(std::string prefix, Revision after);
+  /// Later calls start with another member.
+  void leave(const gateway::Member& member);
+
+ private:
+  template <class T>
+  Step<T> on_any_member(std::function<Step<T>(gateway::Member&)> attempt);
+  template <class Reply>
+  Step<Reply> call(std::string path, std::string body);
+
+  std::vector<std::unique_ptr<gateway::Member>> members_;
+  std::size_t present_ = 0;
 };
 
 }  // namespace gyre::cluster

@@ -1,5 +1,9 @@
 // Keys that are in etcd for as long as this process is alive and in touch with it. If their lease
 // is lost, they are made again under a new one.
+//
+// Each write is on condition that none of the keys has changed since it was read, so one that lands
+// late does nothing. That takes one key which stays for as long as the lease does, since etcd
+// cannot tell a key that was erased from one that never was.
 #pragma once
 
 #include <functional>
@@ -7,6 +11,7 @@
 #include <gyre/core/scope.hpp>
 
 #include "cluster/etcd.hpp"
+#include "cluster/outage.hpp"
 
 namespace gyre::cluster {
 
@@ -15,6 +20,7 @@ class Registration {
   /// By whole key.
   using Keys = std::map<std::string, std::string>;
 
+  /// They may call this object, but not destroy it.
   struct Hooks {
     /// `lease` or `held_until` has changed.
     std::function<void()> on_lease;
@@ -32,14 +38,40 @@ class Registration {
 
   /// Soon asks for the keys, and writes the difference in one transaction, trying until it has.
   void refresh();
-  /// Gives the lease up, and takes a new one.
+  /// Gives the lease up, and takes a new one. `on_lease` is called before this returns.
   void start_over();
   /// Revokes the lease for good. Gives up after a second, and then it expires by itself.
   Step<> withdraw();
 
  private:
+  /// An inherited lease is not, until it has been renewed.
+  bool is_confirmed() const { return held_until_ != TimePoint(); }
+
+  Step<> keep_lease();
+  Step<TimePoint> take_or_renew();
+  void set_lease(LeaseId lease, TimePoint held_until);
+  Step<> keep_writing();
+  Step<bool> write(LeaseId lease);
+  Step<> keep_revoking(LeaseId lease);
+
+  Etcd& etcd_;
+  Duration time_to_live_;
+  Hooks hooks_;
   LeaseId lease_ = 0;
   TimePoint held_until_;
+  /// Given up, but not yet revoked. No other is taken until it is.
+  LeaseId abandoned_ = 0;
+
+  /// Every key that a write may have left in etcd.
+  std::set<std::string> touched_;
+  bool needs_writing_ = false;
+  /// Whether a write may still be on its way, as that of the process before an upgrade may.
+  bool is_in_doubt_ = true;
+
+  Outage lease_outage_;
+  Outage write_outage_;
+  Scope renewing_;
+  Scope writing_;
 };
 
 }  // namespace gyre::cluster

@@ -13,7 +13,7 @@ class Authority {
 
   Path certificate() const { return {folder_.path("ca.pem")}; }
 
-  /// `names` is a subjectAltName, such as "DNS:localhost,IP:127.0.0.1".
+  /// `names` is a subjectAltName, such as "DNS:localhost,IP:127.0.0.1". `common_name` may be empty.
   net::KeyPair issue(const std::string& common_name,
                      const std::string& names = "DNS:localhost,IP:127.0.0.1") const;
 

@@ -36,13 +36,26 @@ void Relay::cut() {
   wait_until([this] { return !must_cut_; });
 }
 
+void Relay::forget() {
+  must_forget_ = true;
+  wait_until([this] { return !must_forget_; });
+}
+
 void Relay::serve(std::uint16_t server_port) {
   const auto server = net::Address::parse(std::to_string(server_port));
   std::list<std::pair<Descriptor, Descriptor>> pairs;
+  decltype(pairs) forgotten;
   for (; !is_over_; std::this_thread::sleep_for(200us)) {
     if (must_cut_) {
       pairs.clear();
       must_cut_ = false;
+    }
+    if (must_forget_) {
+      for (const auto& [client, upstream] : pairs) {
+        pass(client, upstream);
+      }
+      forgotten.splice(forgotten.end(), pairs);
+      must_forget_ = false;
     }
     if (Descriptor client(holds_new_connections
                               ? -1

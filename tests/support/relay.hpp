@@ -21,6 +21,9 @@ class Relay {
 
   /// Closes the connections that it has, and returns when it has.
   void cut();
+  /// Passes on what its clients have sent, even if they have gone since. Then it leaves those
+  /// connections open and silent, as a firewall does that has forgotten them.
+  void forget();
 
   std::atomic<bool> holds_replies = false;
   std::atomic<bool> holds_requests = false;
@@ -35,6 +38,7 @@ class Relay {
 
   Descriptor listener_;
   std::atomic<bool> must_cut_ = false;
+  std::atomic<bool> must_forget_ = false;
   std::atomic<bool> is_over_ = false;
   std::thread thread_;
 };

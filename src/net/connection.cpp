@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cerrno>
 
 #include <gyre/core/loop.hpp>
@@ -10,6 +11,7 @@ namespace {
 
 constexpr Duration linger_time = std::chrono::seconds(5);
 constexpr Duration linger_time_when_stopping{500};
+constexpr Duration longest_gap_between_turns{1};
 
 class Lingering final : public Protocol {
   std::size_t on_input(Connection& /*connection*/, std::span<char> bytes) override {
@@ -52,7 +54,7 @@ void Connection::linger() {
   seal_filters();
   end_output();
   resume_input();
-  set_timeout(owner_.is_shutting_down_ ? linger_time_when_stopping : linger_time);
+  set_timeout(is_shutting_down() ? linger_time_when_stopping : linger_time);
 }
 
 void Connection::on_timer() {
@@ -140,6 +142,7 @@ Connections::~Connections() {
 
 Connection& Connections::add(Descriptor socket) {
   auto* connection = new Connection(*this, std::move(socket));
+  connection->has_had_turn_ = phase_ != Phase::serving;
   connections_.push_back(*connection);
   ++size_;
   return *connection;
@@ -156,13 +159,39 @@ void Connections::make_way() {
   tell_of_shutdown();
 }
 
-void Connections::shut_down() {
+void Connections::shut_down(Duration spread) {
   is_making_way_ = false;
-  tell_of_shutdown();
+  if (spread <= Duration::zero() || size_ == 0 || phase_ == Phase::all_told) {
+    tell_of_shutdown();
+  } else if (phase_ == Phase::serving) {
+    phase_ = Phase::telling_in_turn;
+    const auto count = static_cast<std::int64_t>(size_);
+    turns_ = {loop_.now(), std::min(spread, count * longest_gap_between_turns), count};
+    tell_those_due();
+  }
+}
+
+// It goes by the clock, so a busy loop tells more at a time, and still ends within the span.
+void Connections::tell_those_due() {
+  const auto elapsed = std::chrono::floor<Duration>(loop_.now() - turns_.start);
+  const std::int64_t due = 1 + (turns_.count * elapsed / turns_.span);
+  while (!connections_.empty() && !connections_.front().has_had_turn_) {
+    if (turns_.taken >= due) {
+      loop_.set_timer(turn_timer_, longest_gap_between_turns);
+      return;
+    }
+    ++turns_.taken;
+    Connection& connection = connections_.front();
+    connections_.push_back(connection);
+    connection.has_had_turn_ = true;
+    connection.protocol_->on_shutdown(connection);
+  }
+  phase_ = Phase::all_told;
 }
 
 void Connections::tell_of_shutdown() {
-  is_shutting_down_ = true;
+  phase_ = Phase::all_told;
+  turn_timer_.cancel_timer();
   for (Connection& connection : connections_) {
     connection.protocol_->on_shutdown(connection);
   }

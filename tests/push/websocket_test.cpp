@@ -5,6 +5,7 @@
 #include <gyre/http/client_options.hpp>
 #include <gyre/http/websocket_client.hpp>
 
+#include "core/simulation.hpp"
 #include "http/deflate.hpp"
 #include "http/frames.hpp"
 #include "node/worker.hpp"
@@ -294,6 +295,24 @@ TEST_F(WebSockets, OurClientTalksToNodesServer) {
   const http::Client client(
       {.url = Secret(fmt::format("http://127.0.0.1:{}", std::stoi(server.output())))});
   EXPECT_EQ(run(ask_once(client, std::string(5000, 'q'))), std::string(5000, 'q') + "!");
+}
+
+class WebSocketsOnAStillClock : protected Simulation, public WebSockets {
+ protected:
+  WebSocketsOnAStillClock() : Simulation(1, {}) {}
+};
+
+TEST_F(WebSocketsOnAStillClock, AreServedUntilTheirTurnInASpreadShutdown) {
+  start(socket_module<1>);
+  SocketClient first = open();
+  SocketClient chatty = open();
+  worker().connections().shut_down(1s);
+  EXPECT_EQ(first.read_close_code(), 1001);
+  for (int count = 0; count < 3; ++count) {
+    EXPECT_EQ(chatty.converse("still here"), "still here");
+  }
+  advance(2ms);
+  EXPECT_EQ(chatty.read_close_code(), 1001);
 }
 
 TEST(FrameCodec, ReadsWhatItWritesHoweverThatIsSplit) {

@@ -54,9 +54,7 @@ class Connection final : public Stream, private Timer, private Link<Connection> 
   Address peer_address() const;
 
   /// Whether it may still go to the worker that owns its key: once, and before any reply.
-  bool can_be_routed() const {
-    return !has_moved && sent_total() == 0 && can_leave() && !is_shutting_down();
-  }
+  bool can_be_routed() const;
 
   /// Passes it to the worker that owns `slot`, or to any other. See `Stream::leave`.
   void move_to(std::optional<std::uint16_t> slot, std::string_view already_read = {});
@@ -64,7 +62,7 @@ class Connection final : public Stream, private Timer, private Link<Connection> 
   /// Whether its worker is making way for others, to which it should go if it can.
   bool should_move() const;
 
-  /// Whether the server is stopping.
+  /// Whether the server is stopping, and this connection's turn to close has come.
   bool is_shutting_down() const;
 
   /// For the protocol to set, once the connection has done what it came for.
@@ -91,7 +89,8 @@ class Connection final : public Stream, private Timer, private Link<Connection> 
   TimePoint expiry_ = never;
   std::uint32_t delivered_mark_ = 0;
   bool was_delivering_ = false;
-  bool has_been_served_ = false;
+  bool has_been_served_ : 1 = false;
+  bool has_had_turn_ : 1 = false;
 
   // Last, where they fill padding. An idle connection costs little but this object.
  public:
@@ -119,9 +118,11 @@ class Connections {
   std::size_t size() const { return size_; }
   void set_stall_timeout(Duration span) { stall_timeout_ = span; }
 
-  /// Tells each connection's protocol that the server is stopping.
-  void shut_down();
-  /// The same, but connections that can move should do that instead of closing.
+  /// Tells each connection's protocol that the server is stopping. With a `spread`, they are told
+  /// in turn, so that their clients do not all come back at once: 1,000 a second, or faster if
+  /// that would take longer than `spread`. Until its turn, a connection works as usual.
+  void shut_down(Duration spread = {});
+  /// Tells all at once, but connections that can move should do that instead of closing.
   void make_way();
 
   struct Departure {
@@ -138,24 +139,43 @@ class Connections {
  private:
   friend class Connection;
 
+  enum class Phase : std::uint8_t { serving, telling_in_turn, all_told };
+
+  /// `count` connections are told over `span`.
+  struct Turns {
+    TimePoint start;
+    Duration span;
+    std::int64_t count = 0;
+    std::int64_t taken = 0;
+  };
+
   void tell_of_shutdown();
+  void tell_those_due();
 
   Loop& loop_;
   Duration stall_timeout_;
   OnClosed on_closed_;
+  /// Those that have had their turn are behind those that have not.
   List<Connection> connections_;
   std::size_t size_ = 0;
-  bool is_shutting_down_ = false;
+  Phase phase_ = Phase::serving;
   bool is_making_way_ = false;
   std::map<const Connection*, std::uint16_t> destinations_;
+  Turns turns_;
+  MemberTimer<Connections, &Connections::tell_those_due> turn_timer_{*this};
 };
+
+inline bool Connection::can_be_routed() const {
+  return !has_moved && sent_total() == 0 && can_leave() &&
+         owner_.phase_ == Connections::Phase::serving;
+}
 
 inline bool Connection::should_move() const {
   return owner_.is_making_way_ && filters() == nullptr;
 }
 
 inline bool Connection::is_shutting_down() const {
-  return owner_.is_shutting_down_;
+  return owner_.phase_ == Connections::Phase::all_told || has_had_turn_;
 }
 
 }  // namespace gyre::net

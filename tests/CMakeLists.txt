@@ -124,6 +124,8 @@ add_dependencies(recommend_tests programs other_ranking)
 
 if(NOT GYRE_SANITIZE)
   add_subdirectory(compile)
+  add_test(NAME tools.history COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/tools/history_test.py)
+  set_tests_properties(tools.history PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tools)
   add_test(NAME system.install
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/install_test.sh
             ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})

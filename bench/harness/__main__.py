@@ -3,12 +3,12 @@
 import argparse
 import dataclasses
 import os
-import signal
 import sys
 from pathlib import Path
 
 from .contest import Row, run_row
 from .plots import write_plots
+from .process import exit_on_signals
 from .report import describe_run, row_table, target_table
 from .rows import ROWS
 from .settings import BUILD, Settings
@@ -59,9 +59,7 @@ def main() -> int:
         gyre_overrides=tuple(arguments.set),
     )
     os.sched_setaffinity(0, {settings.load_core})
-    # Leaving by an exception ends every process that is running.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    exit_on_signals()
 
     print(describe_run(settings), end="\n\n", flush=True)
     results = []

@@ -1,11 +1,12 @@
-"""Starts a pinned process, reads what it and its descendants use, and ends them all."""
+"""Starts a process, reads what it and its descendants use, and ends them all."""
 
 import os
 import signal
 import subprocess
+import sys
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -65,12 +66,12 @@ def end(process: "subprocess.Popen[str]") -> None:
 
 
 @contextmanager
-def pinned(
-    command: Sequence[str | Path], core: int, log: IO[bytes] | None = None
+def started(
+    command: Sequence[str | Path], log: IO[bytes] | None = None
 ) -> Iterator["subprocess.Popen[str]"]:
-    """Runs the command on one core. Its output goes to `log`, or else to pipes."""
+    """Runs the command. Its output goes to `log`, or else to pipes."""
     # The kernel ends the child if the runner is killed too abruptly to do so.
-    wrapper = ["setpriv", "--pdeathsig", "TERM", "taskset", "--cpu-list", str(core)]
+    wrapper = ["setpriv", "--pdeathsig", "TERM"]
     output = log or subprocess.PIPE
     with subprocess.Popen(
         [*wrapper, *command],
@@ -84,3 +85,15 @@ def pinned(
             yield process
         finally:
             end(process)
+
+
+def pinned(
+    command: Sequence[str | Path], core: int, log: IO[bytes] | None = None
+) -> AbstractContextManager["subprocess.Popen[str]"]:
+    return started(["taskset", "--cpu-list", str(core), *command], log)
+
+
+def exit_on_signals() -> None:
+    """Leaving by an exception ends every process that is running."""
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: sys.exit(128 + received))

@@ -14,6 +14,19 @@ DOWNLOAD_BYTES = 100_000_000
 ECHO_MODULE = "usr/lib/nginx/modules/ngx_http_echo_module.so"
 
 
+def make_certificate(folder: Path, name: str, *options: str | Path) -> tuple[Path, Path]:
+    """An ECDSA P-256 certificate and its key. It is self-signed, unless the options name a CA."""
+    certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
+    request = f"req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN={name}"
+    command = ["openssl", *request.split(), "-out", str(certificate), "-keyout", str(key)]
+    subprocess.run([*command, *options], check=True, capture_output=True)
+    return certificate, key
+
+
+def set_options(overrides: Sequence[str]) -> list[str]:
+    return [word for override in overrides for word in ("--set", override)]
+
+
 @dataclass(frozen=True)
 class Site:
     folder: Path
@@ -32,12 +45,7 @@ class Site:
         return path
 
     def make_certificate(self) -> tuple[Path, Path]:
-        """A self-signed ECDSA P-256 certificate, and its key."""
-        certificate, key = self.folder / "site.pem", self.folder / "site.key"
-        request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -noenc -subj /CN=localhost"
-        command = ["openssl", *request.split(), "-out", str(certificate), "-keyout", str(key)]
-        subprocess.run(command, check=True, capture_output=True)
-        return certificate, key
+        return make_certificate(self.folder, "localhost")
 
 
 Command = Sequence[str | Path]
@@ -59,8 +67,7 @@ def gyre(
         if site.tls:
             certificate, key = site.make_certificate()
             overrides += [f"tls.cert={certificate}", f"tls.key={key}"]
-        options = [word for override in overrides for word in ("--set", override)]
-        return [BUILD / "bin/gyre", "run", file, *options]
+        return [BUILD / "bin/gyre", "run", file, *set_options(overrides)]
 
     return command
 

@@ -25,9 +25,14 @@ class Running:
     folder: Path
 
 
-def free_port() -> int:
+def free_port(preferred: int = 0) -> int:
     with socket.socket() as probe:
-        probe.bind((HOST, 0))
+        try:
+            # As for a server, a port is free while its last connections are in TIME_WAIT.
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, preferred != 0)
+            probe.bind((HOST, preferred))
+        except OSError:
+            probe.bind((HOST, 0))
         return int(probe.getsockname()[1])
 
 

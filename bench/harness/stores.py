@@ -9,11 +9,12 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from .measures import RATE, Measure, Sample, Traffic
 from .process import pinned
-from .servers import HOST, Server, bun_serving, gyre
+from .servers import HOST, Command, Server, bun_serving, gyre
 from .serving import free_port
 from .settings import BenchError, Settings
 
@@ -56,19 +57,42 @@ def redis(core: int) -> Iterator[str]:
             yield f"redis://{HOST}:{port}"
 
 
+@dataclass(frozen=True)
+class Database:
+    """An empty PostgreSQL database, which `command` serves."""
+
+    url: str
+    command: Command
+
+    def await_answer(self) -> None:
+        run([POSTGRESQL / "pg_isready", "-d", self.url], 200)
+
+    def ask(self, sql: str) -> str:
+        return run([POSTGRESQL / "psql", "-X", "--no-align", "--tuples-only", self.url, "-c", sql])
+
+
 @contextmanager
-def postgresql(core: int) -> Iterator[str]:
-    port = str(free_port())
-    url = f"postgresql://bench@{HOST}:{port}/postgres"
-    with tempfile.TemporaryDirectory(prefix="gyre-bench-") as name:
+def new_database(host: str, port: int) -> Iterator[Database]:
+    with tempfile.TemporaryDirectory(prefix="gyre-postgresql-") as name:
         os.chmod(name, 0o777)
         data = Path(name, "data")
-        run([*UNPRIVILEGED, POSTGRESQL / "initdb", "--auth=trust", "--username=bench", data])
-        options = ["-D", str(data), "-h", HOST, "-p", port, "-k", "", "-N", "300"]
-        with pinned([*UNPRIVILEGED, POSTGRESQL / "postgres", *options], core):
-            run([POSTGRESQL / "pg_isready", "-d", url], 200)
-            run([POSTGRESQL / "psql", "-X", url, "-c", TABLES])
-            yield url
+        run([*UNPRIVILEGED, POSTGRESQL / "initdb", "--auth=trust", "--username=gyre", data])
+        if host != HOST:
+            with (data / "pg_hba.conf").open("a") as rules:
+                rules.write("host all all samenet trust\n")
+        options = ["-D", str(data), "-h", host, "-p", str(port), "-k", "", "-N", "300"]
+        yield Database(
+            f"postgresql://gyre@{host}:{port}/postgres",
+            [*UNPRIVILEGED, POSTGRESQL / "postgres", *options],
+        )
+
+
+@contextmanager
+def postgresql(core: int) -> Iterator[str]:
+    with new_database(HOST, free_port()) as database, pinned(database.command, core):
+        database.await_answer()
+        database.ask(TABLES)
+        yield database.url
 
 
 def reading_redis(server: Callable[[str], Server]) -> Measure:

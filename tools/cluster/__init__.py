@@ -1,0 +1,1 @@
+"""`./dev cluster` and `./dev faults`. They start their processes with the benchmark's harness."""

@@ -10,7 +10,7 @@ COPY examples/carts /
 
 FROM debian:12 AS gyre
 RUN apt-get update && apt-get install --yes --no-install-recommends \
-      clang-19 lld-19 cmake ninja-build pkg-config libstdc++-12-dev \
+      clang-19 lld-19 cmake ninja-build pkg-config libstdc++-12-dev libclang-rt-19-dev \
       liburing-dev libboost1.81-dev libsimdjson-dev libfmt-dev libtomlplusplus-dev libcli11-dev \
       libhwy-dev libxxhash-dev libssl-dev libc-ares-dev zlib1g-dev libzstd-dev \
       libsqlite3-dev libpq-dev libmariadb-dev \

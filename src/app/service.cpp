@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <gyre/app/service.hpp>
+#include <gyre/core/loop.hpp>
 #include <gyre/reflect/json.hpp>
 
 #include "app/runtime.hpp"

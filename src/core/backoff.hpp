@@ -23,6 +23,7 @@ class Backoff {
     return sleep(least + Duration(draw_random() % least.count()));
   }
 
+  bool is_at_longest() const { return next_ == longest_; }
   void reset() { next_ = first_; }
 
  private:

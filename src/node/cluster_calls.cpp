@@ -20,7 +20,7 @@ constexpr Duration extra_patience = std::chrono::seconds(2);
 
 class ClusterCalls::Tracked final : public HeldCall,
                                     public Caller,
-                                    public Link<Tracked>,
+                                    public gyre::Link<Tracked>,
                                     public pool::Allocated {
  public:
   Tracked(ClusterCalls& calls, Lane& its_lane, const Call& call)

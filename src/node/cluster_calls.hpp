@@ -30,7 +30,7 @@ class ClusterCalls : private Task, private Timer {
   class Tracked;
 
   /// A shard's calls from this worker, or those for a role's Services.
-  struct Lane : Link<Lane> {
+  struct Lane : gyre::Link<Lane> {
     bool is_holding() const { return !returned.empty() || !fresh.empty(); }
 
     Role role = Role::logic;

@@ -83,12 +83,12 @@ std::string RunFolder::short_path(const std::string& name) const {
 }
 
 // A killed worker's ring may hold its socket open for a moment yet.
-net::Address RunFolder::fresh_peer_socket(unsigned worker) const {
+net::Address RunFolder::fresh_peer_socket(std::uint64_t worker) const {
   unlink(peer_socket(worker).host().c_str());
   return peer_socket(worker);
 }
 
-net::Address RunFolder::peer_socket(unsigned worker) const {
+net::Address RunFolder::peer_socket(std::uint64_t worker) const {
   return socket_named(fmt::format("{}-worker-{}.sock", master_, worker));
 }
 

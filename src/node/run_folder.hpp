@@ -39,8 +39,8 @@ class RunFolder {
   net::Address fresh_control_socket() const;
 
   /// Named for the master too, so that the workers of one that has died cannot reach its heir's.
-  net::Address peer_socket(unsigned worker) const;
-  net::Address fresh_peer_socket(unsigned worker) const;
+  net::Address peer_socket(std::uint64_t worker) const;
+  net::Address fresh_peer_socket(std::uint64_t worker) const;
   /// No name is used twice, since the loader would take it for the file that it has already.
   std::string module_copy(unsigned version, std::size_t index, const std::string& original) const;
   std::string snapshot_copy(unsigned version, const std::string& name) const;

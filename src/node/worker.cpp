@@ -304,7 +304,8 @@ void Worker::drain(bool makes_way) {
       nodes_->send_callers_away();
     }
   } else {
-    connections_.shut_down();
+    // In a cluster, their clients go to the other nodes, and should not all come at once.
+    connections_.shut_down(nodes_ ? settings().drain_timeout / 2 : Duration());
     stop_datagrams();
   }
   version().background().cancel_daemons();

@@ -18,7 +18,9 @@ class Node {
   Node(World& world, Loop& masters_loop, const std::string& host, reflect::Document document,
        Modules modules);
 
-  unsigned owner_of(std::string_view key) const { return table_.owner_of(slot_of(key)); }
+  unsigned owner_of(std::string_view key) const {
+    return static_cast<unsigned>(table_.owner_of(slot_of(key)));
+  }
   /// A worker on the master's loop that owns no slots, and is never started.
   node::Worker& outsider();
 

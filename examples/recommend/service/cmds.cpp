@@ -1,5 +1,6 @@
 #include "service/cmds.hpp"
 
+#include "service/features.hpp"
 #include "service/stages.hpp"
 
 namespace recommend {
@@ -18,11 +19,13 @@ gyre::Step<Recommendations> answer(gyre::Snapshot<Model> model, Chain chain, Que
 }  // namespace
 
 gyre::Step<Recommendations> Recommend::operator()(const Request& request) const {
-  return answer(model, recommend, {request.user, request.count});
+  return on_logic.is_here() ? answer(model, recommend, {request.user, request.count})
+                            : on_logic(request);
 }
 
 gyre::Step<Recommendations> Similar::operator()(const Request& request) const {
-  return answer(model, similar, {request.item, request.count});
+  return on_logic.is_here() ? answer(model, similar, {request.item, request.count})
+                            : on_logic(request);
 }
 
 gyre::Step<> Feedback::operator()(const Request& request) const {
@@ -39,9 +42,12 @@ void gyre_module(gyre::App& app) {
   const auto profiles =
       app.session<Profile, &Profile::record, &Profile::recent>({.makes_way = true});
   const auto model = app.handle<gyre::Snapshot<Model>>("model");
-  const Cmds cmds{{model, app.handle<Chain>("recommend")},
-                  {model, app.handle<Chain>("similar")},
+  const Cmds cmds{{model, app.handle<Chain>("recommend"), app.handle<gyre::Service<Recommend>>()},
+                  {model, app.handle<Chain>("similar"), app.handle<gyre::Service<Similar>>()},
                   {model, profiles}};
+  app.service<Recommend>(gyre::Role::logic);
+  app.service<Similar>(gyre::Role::logic);
+  app.service<ReadFeatures>(gyre::Role::data);
   add_stages(app);
   app.cmd("GET /recommend/{user}", cmds.recommend);
   app.cmd("GET /similar/{item}", cmds.similar);

@@ -1,5 +1,8 @@
-// The three Cmds, which know nothing of HTTP or gRPC.
+// The three Cmds, which know nothing of HTTP or gRPC. On a node without the logic role, the two
+// that run Chains pass their requests on to themselves on one that has it.
 #pragma once
+
+#include <gyre/gyre.hpp>
 
 #include "engine/reply.hpp"
 #include "service/profile.hpp"
@@ -25,6 +28,7 @@ struct Recommend {
 
   gyre::Snapshot<Model> model;
   Chain recommend;
+  gyre::Service<Recommend> on_logic;
 
   gyre::Step<Recommendations> operator()(const Request& request) const;
 };
@@ -41,6 +45,7 @@ struct Similar {
 
   gyre::Snapshot<Model> model;
   Chain similar;
+  gyre::Service<Similar> on_logic;
 
   gyre::Step<Recommendations> operator()(const Request& request) const;
 };

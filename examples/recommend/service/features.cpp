@@ -4,12 +4,12 @@
 
 namespace recommend {
 
-gyre::Step<std::optional<Features>> LoadFeatures::operator()(std::string item) const {
+gyre::Step<std::optional<Features>> ReadFeatures::operator()(Request request) const {
   if (choice->store == Store::redis) {
-    co_return co_await redis.get<Features>(redis_key(item));
+    co_return co_await redis.get<Features>(redis_key(request.item));
   }
   co_return co_await sql.first<Features>("SELECT title, quality, available FROM items WHERE id = ?",
-                                         item);
+                                         request.item);
 }
 
 gyre::Step<> FetchFeatures::operator()(const Query& /*query*/, Slate& slate) const {

@@ -1,6 +1,8 @@
-// Items' features, through a Cache, from SQLite or Redis.
+// Items' features, through a Cache, from SQLite or Redis. Only a node with the data role reads
+// those.
 #pragma once
 
+#include <gyre/gyre.hpp>
 #include <gyre/redis.hpp>
 #include <gyre/sql.hpp>
 
@@ -18,21 +20,32 @@ struct OfFeatures : Handle {
   }
 };
 
-struct LoadFeatures {
+struct ReadFeatures {
   enum class Store { sqlite, redis };
   struct Choice {
     Store store = Store::sqlite;
   };
-
-  static constexpr gyre::CacheOptions options{.ttl = std::chrono::minutes(1),
-                                              .stale = std::chrono::hours(1),
-                                              .time_limit = std::chrono::seconds(2)};
+  struct Request {
+    std::string item;
+  };
 
   OfFeatures<gyre::Settings<Choice>> choice;
   OfFeatures<gyre::Sql> sql;
   OfFeatures<gyre::Redis> redis;
 
-  gyre::Step<std::optional<Features>> operator()(std::string item) const;
+  gyre::Step<std::optional<Features>> operator()(Request request) const;
+};
+
+struct LoadFeatures {
+  static constexpr gyre::CacheOptions options{.ttl = std::chrono::minutes(1),
+                                              .stale = std::chrono::hours(1),
+                                              .time_limit = std::chrono::seconds(2)};
+
+  gyre::Service<ReadFeatures> read;
+
+  gyre::Step<std::optional<Features>> operator()(std::string item) const {
+    return read(ReadFeatures::Request{std::move(item)});
+  }
 };
 
 /// A stage. If it is cancelled, the candidates keep what features they have by then.

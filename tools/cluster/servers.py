@@ -71,8 +71,10 @@ class Server:
         """How it ended, if it did so without being told to."""
         if self._process is None or self._process.poll() is None:
             return None
-        last_words = self._log.read_text(errors="replace").splitlines()[-5:]
         status = self._process.returncode
+        if status == 0:
+            return f"{self.name} has stopped"
+        last_words = self._log.read_text(errors="replace").splitlines()[-5:]
         return "\n".join([f"{self.name} ended with status {status}; {self._log} has:", *last_words])
 
 

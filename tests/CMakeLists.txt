@@ -117,6 +117,9 @@ set_target_properties(low_memory PROPERTIES PREFIX "")
 target_compile_options(low_memory PRIVATE -fno-sanitize=all)
 add_dependencies(system_tests programs chat faulty protocols unlisted prices quotes shop low_memory)
 
+gyre_add_module(clustered cluster/clustered.cpp)
+add_dependencies(cluster_tests gyre_cli clustered chat)
+
 gyre_add_tests(recommend ON_EACH_BACKEND)
 gyre_add_module(other_ranking recommend/other_ranking.cpp)
 target_link_libraries(other_ranking PRIVATE recommend_engine)

@@ -49,14 +49,15 @@ class RecommendTest : public NodeTest {
   }
 
   /// With budgets that no busy machine will break.
-  void start_patiently(Settings settings = {}) {
+  static Settings patient(Settings settings) {
     for (const std::string key :
          {"recommend.budget", "recommend.budgets.recent", "recommend.budgets.factors",
           "recommend.budgets.features", "similar.budget", "similar.budgets.features"}) {
       settings.insert(settings.begin(), "chain." + key + "=15s");
     }
-    start(settings);
+    return settings;
   }
+  void start_patiently(const Settings& settings = {}) { start(patient(settings)); }
 
   static recommend::Recommendations list_in(const Reply& reply) {
     EXPECT_EQ(reply.status, 200) << reply.body;

@@ -1,4 +1,4 @@
-#include "support/node_test.hpp"
+#include "support/real_node.hpp"
 
 #include <fmt/core.h>
 #include <sys/socket.h>
@@ -12,12 +12,12 @@ std::string built(const std::string& name) {
   return GYRE_BUILD_FOLDER "/" + name;
 }
 
-NodeTest::NodeTest()
+RealNode::RealNode()
     : file(folder.write("gyre.toml",
                         fmt::format("modules = ['{}']\nlisten = '0'\nworkers = 2\nio = '{}'\n",
                                     built("bench/service.so"), io_name()))) {}
 
-void NodeTest::TearDown() {
+void RealNode::finish() {
   if (!master) {
     return;
   }
@@ -27,12 +27,12 @@ void NodeTest::TearDown() {
   }
   const std::string log = master->output();
   EXPECT_THAT(log, Not(::testing::ContainsRegex("Sanitizer|runtime error:")));
-  if (HasFailure()) {
+  if (::testing::Test::HasFailure()) {
     fmt::print("The node's log:\n{}", log.substr(0, 20'000));
   }
 }
 
-std::vector<std::string> NodeTest::command(const std::string& name,
+std::vector<std::string> RealNode::command(const std::string& name,
                                            const Settings& settings) const {
   std::vector<std::string> words{built("bin/gyre"), name, file};
   for (const std::string& setting : settings) {
@@ -41,20 +41,20 @@ std::vector<std::string> NodeTest::command(const std::string& name,
   return words;
 }
 
-Finished NodeTest::gyre(const std::string& name, const Settings& settings,
+Finished RealNode::gyre(const std::string& name, const Settings& settings,
                         const std::function<void()>& prepare) const {
   Process process(command(name, settings), prepare);
   const int status = process.wait();
   return {status, process.output()};
 }
 
-std::string NodeTest::succeed(const std::string& name, const Settings& settings) const {
+std::string RealNode::succeed(const std::string& name, const Settings& settings) const {
   Finished finished = gyre(name, settings);
   EXPECT_EQ(finished.status, 0) << finished.output;
   return std::move(finished.output);
 }
 
-void NodeTest::start(const Settings& settings, const std::function<void()>& prepare) {
+void RealNode::start(const Settings& settings, const std::function<void()>& prepare) {
   master.emplace(command("run", settings), prepare);
   wait_until([&] {
     if (master->has_ended()) {
@@ -66,25 +66,25 @@ void NodeTest::start(const Settings& settings, const std::function<void()>& prep
   address = net::Address::parse(status().listeners.front().address);
 }
 
-std::optional<node::Status> NodeTest::try_status() const {
+std::optional<node::Status> RealNode::try_status() const {
   const auto run_folder = node::RunFolder::find(folder.path("state"));
   const auto answer =
       run_folder ? node::ask_master(*run_folder, {node::Request::Verb::status}) : std::nullopt;
   return answer ? answer->status : std::nullopt;
 }
 
-void NodeTest::wait_for_log(std::string_view text) const {
+void RealNode::wait_for_log(std::string_view text) const {
   wait_until([&] { return master->output().contains(text); });
 }
 
-void NodeTest::wait_for_replacement(unsigned index, pid_t old) const {
+void RealNode::wait_for_replacement(unsigned index, pid_t old) const {
   wait_until([&] {
     const node::Status::Worker worker = status().workers.at(index);
     return worker.pid != old && worker.state == node::Child::State::serving;
   });
 }
 
-Client NodeTest::connect_from(const std::string& host) const {
+Client RealNode::connect_from(const std::string& host) const {
   Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const auto source = net::Address::parse(host + ":0");
   check_system_call(bind(socket.number(), source.native(), source.native_size()), "bind");
@@ -92,7 +92,7 @@ Client NodeTest::connect_from(const std::string& host) const {
   return {std::move(socket), {}};
 }
 
-void NodeTest::expect_one_owner_for_each_key() const {
+void RealNode::expect_one_owner_for_each_key() const {
   std::deque<Client> clients;
   for (const node::Status::Worker& worker : status().workers) {
     clients.push_back(connect_to_worker(worker.pid));
@@ -113,7 +113,7 @@ void NodeTest::expect_one_owner_for_each_key() const {
   }
 }
 
-Client NodeTest::connect_to_worker(pid_t worker) const {
+Client RealNode::connect_to_worker(pid_t worker) const {
   std::deque<Client> clients;
   wait_until([&] {
     return clients.emplace_back(connect()).get("/worker").body == std::to_string(worker);

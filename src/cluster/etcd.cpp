@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include <gyre/core/combine.hpp>
 
 #include "cluster/etcd_member.hpp"
@@ -31,6 +33,11 @@ std::string origin_of(const EtcdOptions& options, std::size_t index) {
     throw fault(R"(has to start with "https", since tls is set)");
   }
   return location->origin;
+}
+
+// It may be the fault of one member alone, so the others are still tried.
+bool is_about_certificate(std::string_view cause) {
+  return cause.contains("TLS failed") && cause.contains("certificate");
 }
 
 Etcd::Lease lease_from(const gateway::LeaseReply& reply, TimePoint sent_at) {
@@ -85,7 +92,9 @@ Step<T> Etcd::on_any_member(std::function<Step<T>(Member&)> attempt) {
       leave(member);
     }
   }
-  throw Error(Code::unavailable, fmt::format("{}", fmt::join(causes, "; ")));
+  const bool is_lasting = std::ranges::all_of(causes, is_about_certificate);
+  throw Error(is_lasting ? Code::unauthenticated : Code::unavailable,
+              fmt::format("{}", fmt::join(causes, "; ")));
 }
 
 template <class Reply>

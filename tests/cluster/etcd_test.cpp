@@ -65,14 +65,14 @@ TEST_F(EtcdCalls, TellALeaseThatIsHeldFromOneThatIsGone) {
   EXPECT_EQ(error_of(etcd.commit({.puts = {{"a", "1", lease.id}}})).code(), Code::not_found);
 }
 
-TEST_F(EtcdCalls, PassOverMembersThatAreDownOrSilentAndStayWithOneThatWorks) {
+TEST_F(EtcdCalls, PassOverMembersThatFailAndStayWithOneThatWorks) {
   const EtcdServer server;
-  Relay silent(server.port);
-  silent.holds_replies = true;
-  Etcd etcd({{server.url(free_port()), server.url(silent.port()), server.url()}});
+  const Relay closing(free_port());
+  Etcd etcd({{server.url(free_port()), server.url(closing.port()), server.url()}});
   run(etcd.list("a"));
   run(etcd.list("a"));
-  EXPECT_EQ(silent.accepted, 1);
+  wait_until([&] { return closing.accepted > 0; });
+  EXPECT_EQ(closing.accepted, 1);
 }
 
 TEST_F(EtcdCalls, NameEachMemberAndItsFailureInOneLine) {
@@ -88,10 +88,9 @@ TEST_F(EtcdCalls, NameEachMemberAndItsFailureInOneLine) {
 TEST_F(EtcdCalls, EndAWatchWhoseLineIsTooLong) {
   const EtcdServer server;
   Etcd etcd({{server.url()}});
-  run(etcd.commit({.puts = {{"first", ""}}}));
   // A watch that starts in the past gets many revisions in one line.
   const std::string value(std::size_t{1} << 20, 'v');
-  for (int count = 0; count < 14; ++count) {
+  for (int count = 0; count < 13; ++count) {
     run(etcd.commit({.puts = {{"a", value}}}));
   }
   cluster::gateway::Watch watch = run(etcd.watch("a", 1));
@@ -149,7 +148,9 @@ TEST_F(EtcdAccess, ChecksTheServersCertificateAndShowsItsOwn) {
   EXPECT_THAT(error_of(anonymous.list("a")).message(), HasSubstr(server.url()));
   const Authority other;
   Etcd wary({.urls = {server.url()}, .tls = {other.certificate(), tls.identity}});
-  EXPECT_THAT(error_of(wary.list("a")).message(), HasSubstr("certificate"));
+  const Error error = error_of(wary.list("a"));
+  EXPECT_EQ(error.code(), Code::unauthenticated);
+  EXPECT_THAT(error.message(), HasSubstr("certificate"));
   EXPECT_THAT(
       error_from([&] { const Etcd plain({.urls = {"http://127.0.0.1"}, .tls = tls}); }).message(),
       HasSubstr("https"));

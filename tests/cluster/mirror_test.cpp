@@ -93,9 +93,11 @@ TEST_F(Mirrors, NoticeASilentWatchThoughItsMemberAnswersCalls) {
   Relay relay(server.port);
   follow({server.url(relay.port())});
   put_and_await(server);
-  relay.forget();
+  const LogCapture log;
+  relay.forget_newest();
   server.erase("/p/a");
   await({});
+  EXPECT_THAT(log.text(), HasSubstr("a watch is silent"));
 }
 
 TEST_F(Mirrors, KeepAQuietWatchWhileOtherKeysChange) {

@@ -135,7 +135,7 @@ TEST_F(Registrations, AreNotUndoneByAWriteThatLandsLate) {
 
   const cluster::Entries before = stored();
   const std::string applied = server.applied_index();
-  relay.forget();
+  relay.forget_newest();
   turn_until([&] { return server.applied_index() != applied; });
   EXPECT_EQ(stored(), before);
 }

@@ -57,7 +57,7 @@ std::string EtcdServer::peer_url() const {
 
 void EtcdServer::start() {
   launch();
-  wait_until_serving();
+  wait_until_serving("client");
   if (options_.user && !has_logins_) {
     turn_logins_on();
   }
@@ -98,12 +98,12 @@ void EtcdServer::launch() {
   process.emplace(command);
 }
 
-void EtcdServer::wait_until_serving() {
-  wait_until([this] {
+void EtcdServer::wait_until_serving(const std::string& whom) {
+  wait_until([&] {
     if (process->has_ended()) {
       throw std::runtime_error("etcd has ended, or is not on the PATH: " + process->output());
     }
-    return process->output().contains("serving client traffic");
+    return process->output().contains("serving " + whom + " traffic");
   });
 }
 
@@ -176,18 +176,20 @@ std::string EtcdServer::applied_index() const {
   return field_of(checked(post("maintenance/status", "{}")), "raftAppliedIndex");
 }
 
-EtcdCluster::EtcdCluster() {
+EtcdCluster::EtcdCluster(const std::vector<std::string>& flags) {
   std::vector<std::string> all;
   while (members_.size() < 3) {
-    members_.emplace_back(new EtcdServer({}, EtcdServer::Unstarted{}));
+    members_.emplace_back(new EtcdServer({.flags = flags}, EtcdServer::Unstarted{}));
     all.push_back(members_.back()->members_);
   }
   for (const auto& member : members_) {
     member->members_ = fmt::format("{}", fmt::join(all, ","));
     member->launch();
+    // A new member waits a second for each peer that listens but does not answer yet.
+    member->wait_until_serving("peer");
   }
   for (const auto& member : members_) {
-    member->wait_until_serving();
+    member->wait_until_serving("client");
   }
 }
 

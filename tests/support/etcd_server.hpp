@@ -60,7 +60,7 @@ class EtcdServer {
 
   std::string peer_url() const;
   void launch();
-  void wait_until_serving();
+  void wait_until_serving(const std::string& whom);
   void turn_logins_on();
   std::string curl(const std::string& path, const std::string& json,
                    const std::string& token) const;
@@ -76,7 +76,8 @@ class EtcdServer {
 /// Three members.
 class EtcdCluster {
  public:
-  EtcdCluster();
+  /// `flags` are more of etcd's, and override those of the same name.
+  explicit EtcdCluster(const std::vector<std::string>& flags = {});
 
   EtcdServer& operator[](std::size_t index) { return *members_.at(index); }
   std::vector<std::string> urls() const;

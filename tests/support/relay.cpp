@@ -36,7 +36,7 @@ void Relay::cut() {
   wait_until([this] { return !must_cut_; });
 }
 
-void Relay::forget() {
+void Relay::forget_newest() {
   must_forget_ = true;
   wait_until([this] { return !must_forget_; });
 }
@@ -50,11 +50,9 @@ void Relay::serve(std::uint16_t server_port) {
       pairs.clear();
       must_cut_ = false;
     }
-    if (must_forget_) {
-      for (const auto& [client, upstream] : pairs) {
-        pass(client, upstream);
-      }
-      forgotten.splice(forgotten.end(), pairs);
+    if (must_forget_ && !pairs.empty()) {
+      pass(pairs.back().first, pairs.back().second);
+      forgotten.splice(forgotten.end(), pairs, std::prev(pairs.end()));
       must_forget_ = false;
     }
     if (Descriptor client(holds_new_connections

@@ -21,9 +21,9 @@ class Relay {
 
   /// Closes the connections that it has, and returns when it has.
   void cut();
-  /// Passes on what its clients have sent, even if they have gone since. Then it leaves those
-  /// connections open and silent, as a firewall does that has forgotten them.
-  void forget();
+  /// Passes on what the client of its newest connection has sent, even if that has gone since. Then
+  /// it leaves that connection open and silent, as a firewall does that has forgotten it.
+  void forget_newest();
 
   std::atomic<bool> holds_replies = false;
   std::atomic<bool> holds_requests = false;

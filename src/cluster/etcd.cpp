@@ -49,7 +49,7 @@ Etcd::Lease lease_from(const gateway::LeaseReply& reply, TimePoint sent_at) {
 
 }  // namespace
 
-Etcd::Etcd(EtcdOptions options) {
+Etcd::Etcd(const EtcdOptions& options) {
   if (options.urls.empty()) {
     throw Error(Code::invalid_argument, R"(etcd needs a url, such as "http://10.0.0.1:2379")");
   }
@@ -156,7 +156,7 @@ Step<> Etcd::revoke(LeaseId lease) {
   }
 }
 
-Step<gateway::Watch> Etcd::watch(std::string prefix, Revision after) {
+Step<gateway::Watch> Etcd::watch(std::string_view prefix, Revision after) {
   return on_any_member<gateway::Watch>([request = gateway::watch_request(prefix, after)](
                                            Member& member) { return member.watch(request); });
 }

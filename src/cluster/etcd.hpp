@@ -79,7 +79,7 @@ class Etcd {
   };
 
   /// Connects to nothing yet. Throws if the options are at fault.
-  explicit Etcd(EtcdOptions options);
+  explicit Etcd(const EtcdOptions& options);
   Etcd(const Etcd&) = delete;
   Etcd& operator=(const Etcd&) = delete;
   ~Etcd();
@@ -99,7 +99,7 @@ class Etcd {
   Step<> revoke(LeaseId lease);
 
   /// The changes under `prefix` after that revision. It must not outlive this.
-  Step<gateway::Watch> watch(std::string prefix, Revision after);
+  Step<gateway::Watch> watch(std::string_view prefix, Revision after);
   /// Later calls start with another member.
   void leave(const gateway::Member& member);
 

@@ -88,11 +88,12 @@ TEST_F(EtcdCalls, NameEachMemberAndItsFailureInOneLine) {
 TEST_F(EtcdCalls, EndAWatchWhoseLineIsTooLong) {
   const EtcdServer server;
   Etcd etcd({{server.url()}});
-  // A watch that starts in the past gets many revisions in one line.
-  const std::string value(std::size_t{1} << 20, 'v');
-  for (int count = 0; count < 13; ++count) {
-    run(etcd.commit({.puts = {{"a", value}}}));
+  // A watch that starts in the past gets many revisions in one line, and so each key twice.
+  const std::string stem(std::size_t{1} << 20, 'a');
+  for (const char last : std::string_view("1234567")) {
+    run(etcd.commit({.puts = {{stem + last, ""}}}));
   }
+  server.post("kv/deleterange", R"({"key":"YQ==","range_end":"Yg=="})");
   cluster::gateway::Watch watch = run(etcd.watch("a", 1));
   EXPECT_THAT(error_of(watch.next(patience)).message(), HasSubstr("bytes in one line"));
 }

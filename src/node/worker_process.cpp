@@ -93,15 +93,15 @@ class WorkerProcess {
                 [this] { report_soon(); }),
         wind_down_(loop_, worker_, channel_, barrier_at(given, Launch::drained_ticket),
                    barrier_at(given, Launch::closed_ticket)) {
-    if (launch_.checks_store) {
-      worker_.version().snapshots().validate();
-      gyre::run(loop_, worker_.check_store());
-    }
     if (!launch_.is_trial) {
       worker_.join(folder_, launch_.table, launch_.id);
     }
     if (Nodes* nodes = worker_.nodes()) {
       nodes->on_reach_changed = [this] { report_soon(); };
+    }
+    if (launch_.checks_store) {
+      worker_.version().snapshots().validate();
+      gyre::run(loop_, worker_.check_store());
     }
   }
 
@@ -148,15 +148,21 @@ class WorkerProcess {
       apply_to_process(worker_.settings(), launch_);
     } else if (message.kind == Kind::inspect) {
       send_file(Kind::inspection, inspect(loop_));
-    } else if (message.kind == Kind::lease) {
-      worker_.nodes()->hold_until(TimePoint(Clock::duration(from_json<Clock::rep>(message.text))));
-    } else if (message.kind == Kind::view) {
-      // A worker that had no descriptor for it could not tell which shards it still owns.
-      worker_.set_view(read_value<ClusterView>(message.descriptors.at(0)));
-    } else if (message.kind == Kind::link && !message.descriptors.empty()) {
-      worker_.nodes()->accept(std::move(message.descriptors[0]));
     } else if (message.kind == Kind::order) {
       obey(from_json<Order>(message.text), message.descriptors);
+    } else if (Nodes* nodes = worker_.nodes()) {
+      take_of_cluster(message, *nodes);
+    }
+  }
+
+  void take_of_cluster(ChannelMessage& message, Nodes& nodes) {
+    if (message.kind == Kind::lease) {
+      nodes.hold_until(TimePoint(Clock::duration(from_json<Clock::rep>(message.text))));
+    } else if (message.kind == Kind::view) {
+      // With no descriptor to spare for it, the worker ends: it could not tell what it still owns.
+      worker_.set_view(read_value<ClusterView>(message.descriptors.at(0)));
+    } else if (message.kind == Kind::link && !message.descriptors.empty()) {
+      nodes.accept(std::move(message.descriptors[0]));
     }
   }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include <gyre/core/combine.hpp>
 
 #include "cluster/etcd_member.hpp"
@@ -33,6 +35,11 @@ std::string origin_of(const EtcdOptions& options, std::size_t index) {
   return location->origin;
 }
 
+// It may be the fault of one member alone, so the others are still tried.
+bool is_about_certificate(std::string_view cause) {
+  return cause.contains("TLS failed") && cause.contains("certificate");
+}
+
 Etcd::Lease lease_from(const gateway::LeaseReply& reply, TimePoint sent_at) {
   // It is etcd's own limit, and keeps the sum with a time from overflowing.
   constexpr std::int64_t most_seconds = 9'000'000'000;
@@ -42,7 +49,7 @@ Etcd::Lease lease_from(const gateway::LeaseReply& reply, TimePoint sent_at) {
 
 }  // namespace
 
-Etcd::Etcd(EtcdOptions options) {
+Etcd::Etcd(const EtcdOptions& options) {
   if (options.urls.empty()) {
     throw Error(Code::invalid_argument, R"(etcd needs a url, such as "http://10.0.0.1:2379")");
   }
@@ -85,7 +92,9 @@ Step<T> Etcd::on_any_member(std::function<Step<T>(Member&)> attempt) {
       leave(member);
     }
   }
-  throw Error(Code::unavailable, fmt::format("{}", fmt::join(causes, "; ")));
+  const bool is_lasting = std::ranges::all_of(causes, is_about_certificate);
+  throw Error(is_lasting ? Code::unauthenticated : Code::unavailable,
+              fmt::format("{}", fmt::join(causes, "; ")));
 }
 
 template <class Reply>
@@ -147,7 +156,7 @@ Step<> Etcd::revoke(LeaseId lease) {
   }
 }
 
-Step<gateway::Watch> Etcd::watch(std::string prefix, Revision after) {
+Step<gateway::Watch> Etcd::watch(std::string_view prefix, Revision after) {
   return on_any_member<gateway::Watch>([request = gateway::watch_request(prefix, after)](
                                            Member& member) { return member.watch(request); });
 }

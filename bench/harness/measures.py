@@ -2,7 +2,7 @@
 
 import resource
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
@@ -26,11 +26,12 @@ MEMORY = "PSS MiB"
 Measure = Callable[[Settings], Sample]
 
 
-def saturate(running: Running, load: Load) -> Sample:
+def saturate(running: Running, load: Load, also: Sequence[int] = ()) -> Sample:
+    """The CPU of the processes in `also` counts as well."""
     pids = family_of(running.pid)
-    before = cpu_nanoseconds(pids)
+    before = cpu_nanoseconds([*pids, *also])
     report = load.run_phase()
-    microseconds = (cpu_nanoseconds(pids) - before) / 1e3
+    microseconds = (cpu_nanoseconds([*pids, *also]) - before) / 1e3
     if family_of(running.pid) != pids:
         raise BenchError("the server started or lost a process while it was measured")
     details = {

@@ -1,6 +1,6 @@
 """The benchmark's rows: who is measured, under what load, and what Gyre has to reach."""
 
-from . import observing, recommend, rpc, web
+from . import across, observing, recommend, rpc, web
 from .changing import moving, swapping
 from .contest import Row, Target
 from .measures import (
@@ -97,6 +97,17 @@ def grpc_unary(name: str, title: str, load: rpc.Streams, limit: float = 1) -> tu
         grpc_server(name, f"{title}, as the server", load, limit),
         grpc_client(name, f"{title}, as the client", load, limit),
     )
+
+
+def across_nodes(name: str, title: str, load: rpc.Streams) -> Row:
+    contenders = {
+        "grpc++": across.in_grpcpp(load),
+        "Session": across.in_gyre("session", load, 1),
+        "Session, 4 workers": across.in_gyre("session", load, 4),
+        "Service, 4 workers": across.in_gyre("service", load, 4),
+    }
+    targets = tuple(Target(name, 0.5, "grpc++") for name in contenders if name != "grpc++")
+    return Row(name, title, "µs CPU/call", contenders, targets)
 
 
 ROWS = (
@@ -218,6 +229,10 @@ ROWS = (
     *grpc_unary("grpc-64k", "64 KB messages, 4 × 8 streams", rpc.Streams("say", 4, 8, 64_000)),
     *grpc_unary("grpc-4m", "4 MB messages, 2 × 2 streams", rpc.Streams("say", 2, 2, 4_000_000)),
     grpc_server("grpc-stream", "Two-way streaming, 16 × 4 streams", rpc.Streams("chat", 16, 4)),
+    across_nodes("across", "Calls between nodes, 512 at once", rpc.Streams("say")),
+    across_nodes("across-single", "Between nodes, one at a time", rpc.Streams("say", 1, 1)),
+    across_nodes("across-64k", "Between nodes, 64 KB, 32 at once", rpc.Streams("say", 4, 8, 64_000)),
+    Row("many-nodes", "100 nodes", "KiB/link", {"Gyre": across.many_nodes(100)}, (), is_long=True),
     Row(
         "bad-back-ends",
         "One of three servers killed, and then another slow",

@@ -45,6 +45,20 @@ def run(command: Sequence[str | Path], tries: int = 1) -> str:
     raise BenchError(finished.stderr.strip())
 
 
+def etcd_command(name: str, folder: Path, address: str, peers: dict[str, str]) -> Command:
+    """For one member. `peers` has the peer URL of each, by name."""
+    options = {
+        "name": name,
+        "data-dir": folder / name,
+        "listen-client-urls": f"http://{address}",
+        "advertise-client-urls": f"http://{address}",
+        "listen-peer-urls": peers[name],
+        "initial-advertise-peer-urls": peers[name],
+        "initial-cluster": ",".join(map("=".join, peers.items())),
+    }
+    return ["etcd", *(f"--{option}={value}" for option, value in options.items())]
+
+
 @contextmanager
 def redis(core: int) -> Iterator[str]:
     port = str(free_port())

@@ -1,5 +1,7 @@
 #include "node/inbound_link.hpp"
 
+#include <fmt/core.h>
+
 #include <cerrno>
 
 #include <gyre/observe/log.hpp>
@@ -30,15 +32,29 @@ void InboundLink::pace() {
 }
 
 std::size_t InboundLink::on_input(std::span<char> bytes) {
+  // Or else the start of a TLS handshake would be taken for the length of a frame to wait for.
+  if (!was_greeted_ && !bytes.empty() && bytes.front() != PeerFrame::hello_size) {
+    refuse();
+    return bytes.size();
+  }
   return net::pump(*this, decoder_, bytes, [this](const PeerFrame& frame, std::size_t /*left*/) {
     if (!take(frame)) {
-      log::error("closing a peer link that does not speak this version of the protocol",
-                 {{"version", PeerFrame::version}});
-      abort(EPROTO);
+      refuse();
     } else if (must_wait()) {
       pause_input();
     }
   });
+}
+
+void InboundLink::refuse() {
+  report_refusal(fmt::format(
+      "it does not speak version {} of the peer protocol, or has TLS where this node has none",
+      PeerFrame::version));
+  abort(EPROTO);
+}
+
+void InboundLink::report_refusal(const std::string& reason) {
+  log::error("closing a peer link", {{"error", reason}});
 }
 
 bool InboundLink::take(const PeerFrame& frame) {

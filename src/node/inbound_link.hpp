@@ -29,6 +29,7 @@ class InboundLink : public Stream, public Link<InboundLink> {
   virtual void take_call(std::uint64_t id, const Call& call) = 0;
   /// A hello, a standing or any frame after the hello. False if it has no place on this link.
   virtual bool take_other(const PeerFrame& frame) = 0;
+  virtual void report_refusal(const std::string& reason);
 
   /// `held` is null if the call has its outcome already.
   void follow(std::uint64_t id, HeldCall* held, const Outcome& outcome);
@@ -53,6 +54,7 @@ class InboundLink : public Stream, public Link<InboundLink> {
   std::size_t on_input(std::span<char> bytes) override;
   void on_drained() override { pace(); }
   bool take(const PeerFrame& frame);
+  void refuse();
   bool must_wait() const { return is_congested() || is_caller_ahead(); }
   void pace();
 

@@ -2,8 +2,6 @@
 
 #include <cerrno>
 
-#include <gyre/observe/log.hpp>
-
 #include "app/runtime.hpp"
 #include "net/sockets.hpp"
 #include "node/nodes.hpp"
@@ -51,7 +49,7 @@ void LinkFromNode::take_call(std::uint64_t id, const Call& call) {
 bool LinkFromNode::take_other(const PeerFrame& frame) {
   using Kind = PeerFrame::Kind;
   if (frame.kind == Kind::hello && !nodes_.security().admits(*this)) {
-    nodes_.report_refusal("its certificate does not bear the cluster's name");
+    report_refusal("its certificate does not bear the cluster's name");
     abort(EACCES);
   } else if (frame.kind == Kind::hello) {
     owes_welcome_ = true;
@@ -88,13 +86,17 @@ Step<> LinkFromNode::answer_mark(std::uint64_t id) {
   write_outcome(output(), id, outcome);
 }
 
+void LinkFromNode::report_refusal(const std::string& reason) {
+  nodes_.report_refusal(reason);
+}
+
 void LinkFromNode::on_timer() {
   abort(ETIMEDOUT);
 }
 
 void LinkFromNode::on_closed(int error) {
   if (error == EPROTO && filters() != nullptr && filters()->failure()) {
-    nodes_.report_refusal(filters()->failure()->message());
+    report_refusal(filters()->failure()->message());
   }
   delete this;
 }

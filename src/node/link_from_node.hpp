@@ -22,6 +22,7 @@ class LinkFromNode final : public InboundLink, private Timer {
   bool is_caller_ahead() const override;
   void take_call(std::uint64_t id, const Call& call) override;
   bool take_other(const PeerFrame& frame) override;
+  void report_refusal(const std::string& reason) override;
   void take_notice(const PeerFrame& frame);
   Step<> answer_mark(std::uint64_t id);
   void welcome();

@@ -15,6 +15,8 @@ namespace gyre::node {
 namespace {
 
 constexpr Duration longest_flush = std::chrono::seconds(1);
+// The calls to the shards of a move wait meanwhile.
+constexpr Duration longest_wait_for_link = std::chrono::seconds(2);
 constexpr Duration refusal_report_period = std::chrono::seconds(10);
 
 // One that cannot be reached is told to check for itself, when it next can be.
@@ -219,6 +221,7 @@ Step<> Nodes::hand_over(ShardMove move) {
     throw Error(Code::unavailable, "the other node has left the cluster");
   }
   const std::shared_ptr<Route> route = routes_.at(move.to);
+  co_await timeout(longest_wait_for_link, route->until_ready());
   co_await peers_.flush_notices();
   for (const Bucket bucket : Tenure::buckets_of(move.shards)) {
     co_await send_sessions(move, bucket, *route);

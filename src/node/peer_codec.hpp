@@ -48,6 +48,7 @@ struct PeerFrame {
   };
 
   static constexpr std::uint64_t version = 3;
+  static constexpr char hello_size = sizeof(Kind) + sizeof(std::uint64_t);
   static constexpr std::uint64_t greeting = 0x65'72'79'67 | (version << 32);
 
   Kind kind = Kind::malformed;

@@ -110,10 +110,10 @@ TEST_F(Changing, ARollOutGoesNodeByNodeAndStopsAtTheFirstFailure) {
 
 TEST_F(Changing, ANodeIsNotReadyButServesOnDuringItsStopDelay) {
   RealNode& a = add({"stop_delay=20s", "admin.listen=0"});
-  const auto admin = net::Address::parse(a.status().listeners.back().address);
-  EXPECT_EQ(Client(admin).get("/ready").status, 200);
+
+  EXPECT_EQ(readiness_of(a), 200);
   a.master->signal(SIGTERM);
-  wait_until([&] { return Client(admin).get("/ready").status == 503; });
+  wait_until([&] { return readiness_of(a) == 503; });
   EXPECT_EQ(a.connect().ask("POST", "/hits/pen").status, 200);
   a.master->signal(SIGINT);
   EXPECT_EQ(a.master->wait(), 0);

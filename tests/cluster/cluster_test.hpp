@@ -81,6 +81,13 @@ lease = '{4}'
     return fmt::format("k{}", key);
   }
 
+  /// For a node with an admin listener.
+  static int readiness_of(const RealNode& node) {
+    Client client(net::Address::parse(node.status().listeners.back().address));
+    client.send("GET /ready HTTP/1.1\r\nHost: localhost\r\n\r\n");
+    return client.read_reply().status;
+  }
+
   /// The master and its workers.
   static std::vector<pid_t> processes_of(const RealNode& node) {
     std::vector<pid_t> all{node.master->pid()};

@@ -77,8 +77,7 @@ TEST_F(Failing, ANodeStopsServingBeforeItsLeaseCanExpireAndJoinsAgainAfterwards)
   relay.holds_requests = true;
   wait_until_settled(a, 1);
   EXPECT_EQ(b.get("/host/" + key).status, 503);
-  EXPECT_EQ(Client(net::Address::parse(b.status().listeners.back().address)).get("/ready").status,
-            503);
+  EXPECT_EQ(readiness_of(b), 503);
   EXPECT_EQ(a.get("/host/" + key).body, "a");
 
   relay.holds_requests = false;

@@ -15,7 +15,7 @@ from typing import Any
 from harness.process import family_of, started
 from harness.servers import Command, set_options
 from harness.settings import BUILD, BenchError
-from harness.stores import Database, new_database, run
+from harness.stores import Database, etcd_command, new_database, run
 
 GYRE = BUILD / "bin/gyre"
 SECONDS_TO_SETTLE = 40
@@ -150,17 +150,8 @@ class Cluster:
         peers = {name: f"http://{host.address}:{port}" for name, (_, port) in zip(names, ports)}
         for name, (port, _) in zip(names, ports):
             address = f"{host.address}:{port}"
-            options = {
-                "name": name,
-                "data-dir": self._scratch / name,
-                "listen-client-urls": f"http://{address}",
-                "advertise-client-urls": f"http://{address}",
-                "listen-peer-urls": peers[name],
-                "initial-advertise-peer-urls": peers[name],
-                "initial-cluster": ",".join(map("=".join, peers.items())),
-            }
-            flags = [f"--{option}={value}" for option, value in options.items()]
-            self.etcd.append(EtcdMember(self._start(name, [*host.entry, "etcd", *flags]), address))
+            command = [*host.entry, *etcd_command(name, self._scratch, address, peers)]
+            self.etcd.append(EtcdMember(self._start(name, command), address))
         self.etcd_leader()
 
     def etcd_leader(self) -> EtcdMember:

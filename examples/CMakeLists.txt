@@ -30,3 +30,4 @@ set_target_properties(patterns PROPERTIES
 add_dependencies(programs patterns)
 
 add_subdirectory(recommend)
+add_subdirectory(collect)

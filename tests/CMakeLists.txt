@@ -120,6 +120,9 @@ add_dependencies(system_tests programs chat faulty protocols unlisted prices quo
 gyre_add_module(clustered cluster/clustered.cpp)
 add_dependencies(cluster_tests gyre_cli clustered chat)
 
+gyre_add_tests(collect ON_EACH_BACKEND)
+add_dependencies(collect_tests gyre_cli collect)
+
 gyre_add_tests(recommend ON_EACH_BACKEND)
 gyre_add_module(other_ranking recommend/other_ranking.cpp)
 target_link_libraries(other_ranking PRIVATE recommend_engine)

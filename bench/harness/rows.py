@@ -1,6 +1,6 @@
 """The benchmark's rows: who is measured, under what load, and what Gyre has to reach."""
 
-from . import across, observing, recommend, rpc, web
+from . import across, collecting, observing, recommend, rpc, web
 from .changing import moving, swapping
 from .contest import Row, Target
 from .measures import (
@@ -108,6 +108,14 @@ def across_nodes(name: str, title: str, load: rpc.Streams) -> Row:
     }
     targets = tuple(Target(name, 0.5, "grpc++") for name in contenders if name != "grpc++")
     return Row(name, title, "µs CPU/call", contenders, targets)
+
+
+def collect(name: str, title: str, connections: int, batch: int) -> Row:
+    contenders = {
+        "Node.js": collecting.collecting(False, connections, batch),
+        "Gyre": collecting.collecting(True, connections, batch),
+    }
+    return Row(name, title, "µs/event", contenders, (Target("Gyre", 1 / 3, "Node.js"),))
 
 
 ROWS = (
@@ -246,6 +254,16 @@ ROWS = (
         Target("Gyre", 0.5, "grpc++, 2 threads"),
     ),
     recommending(recommend.MILLION, "Recommendations from a million items, at p99 ≤ 20 ms"),
+    collect("collect", "Durable events, in batches of 100", 64, 100),
+    collect("collect-single", "Durable events, one in a request", 256, 1),
+    Row(
+        "collect-pages",
+        "Memory after three million events",
+        "MiB",
+        {f"{pages:,} pages": collecting.with_pages(pages) for pages in (10**4, 10**5, 3 * 10**6)},
+        (),
+        is_long=True,
+    ),
     Row(
         "idle-memory",
         "Memory per idle HTTP connection",

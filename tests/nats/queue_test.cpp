@@ -59,27 +59,6 @@ using nats::Batch;
 using nats::Message;
 using ::testing::UnorderedElementsAre;
 
-class NatsServer {
- public:
-  explicit NatsServer(const std::string& settings = "jetstream {}") {
-    folder_.write("nats.conf", fmt::format("listen: \"127.0.0.1:{}\"\nstore_dir: \"{}\"\n{}\n",
-                                           port, folder_.path(), settings));
-    start();
-  }
-
-  void start() {
-    process.emplace(std::vector<std::string>{"nats-server", "-c", folder_.path("nats.conf")});
-    wait_until(
-        [&] { return process->has_ended() || process->output().contains("Server is ready"); });
-  }
-
-  const std::uint16_t port = free_port();
-  std::optional<Process> process;
-
- private:
-  TemporaryFolder folder_;
-};
-
 // What the modules below have been given, in order.
 std::vector<std::string> seen;
 bool is_held = false;

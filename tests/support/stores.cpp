@@ -79,6 +79,17 @@ std::string RedisServer::cli(std::vector<std::string> words) const {
   return output_of(std::move(words));
 }
 
+NatsServer::NatsServer(const std::string& settings) {
+  folder_.write("nats.conf", fmt::format("listen: \"127.0.0.1:{}\"\nstore_dir: \"{}\"\n{}\n", port,
+                                         folder_.path(), settings));
+  start();
+}
+
+void NatsServer::start() {
+  process.emplace(std::vector<std::string>{"nats-server", "-c", folder_.path("nats.conf")});
+  wait_until([&] { return process->has_ended() || process->output().contains("Server is ready"); });
+}
+
 SqlServer::SqlServer(Kind kind) : kind_(kind) {
   std::filesystem::permissions(folder_.path(), std::filesystem::perms::all);
   if (kind == Kind::postgresql) {

@@ -34,6 +34,19 @@ class RedisServer {
   bool is_sentinel_;
 };
 
+class NatsServer {
+ public:
+  explicit NatsServer(const std::string& settings = "jetstream {}");
+
+  void start();
+
+  const std::uint16_t port = free_port();
+  std::optional<Process> process;
+
+ private:
+  TemporaryFolder folder_;
+};
+
 class SqlServer {
  public:
   enum class Kind { postgresql, mariadb };

@@ -1,0 +1,102 @@
+"""The rows for examples/collect. PostgreSQL runs on the generator's core."""
+
+import asyncio
+import http.client
+import json
+import os
+import time
+from collections.abc import Callable
+from contextlib import closing
+
+from .measures import MEMORY, Measure, Sample
+from .process import family_of, memory_bytes
+from .servers import HOST, Command, Site, gyre
+from .serving import Running, serving
+from .settings import BUILD, ROOT, BenchError, Settings
+from .stores import postgresql
+
+FILE = BUILD / "examples/collect/gyre.toml"
+
+
+def node_collector(url: str) -> Callable[[Site], Command]:
+    program = ROOT / "bench/collector/collector.js"
+    packages = f"NODE_PATH={ROOT / 'build/peers/pg/node_modules'}"
+    return lambda site: ["env", packages, "node", program, str(site.port), url]
+
+
+async def send_events(
+    address: str, connections: int, batch: int, pages: int, is_over: Callable[[int], bool]
+) -> int:
+    """Each event has an id of its own. Gives how many were acknowledged."""
+    one = '{"id":"%016x","visitor":"v%d","page":"/articles/%d","referrer":"https://example.com/"}'
+    begun = acknowledged = 0
+
+    async def keep_sending() -> None:
+        nonlocal begun, acknowledged
+        reader, writer = await asyncio.open_connection(HOST, int(address.split(":")[1]))
+        while not is_over(begun):
+            numbers = range(begun, begun := begun + batch)
+            events = (one % (n * 0x9E3779B97F4A7C15 % 2**64, n % 50_021, n % pages) for n in numbers)
+            body = f"[{','.join(events)}]"
+            head = f"POST /events HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}"
+            writer.write(f"{head}\r\n\r\n{body}".encode())
+            reply = await reader.readuntil(b"}")
+            if b'"accepted":%d' % batch not in reply:
+                raise BenchError(f"a batch was not taken: {reply!r}")
+            acknowledged += batch
+        writer.close()
+
+    await asyncio.gather(*(keep_sending() for _ in range(connections)))
+    return acknowledged
+
+
+def check_count(running: Running, sent: int) -> None:
+    with closing(http.client.HTTPConnection(running.address, timeout=60)) as connection:
+        connection.request("GET", "/api/summary")
+        if (counted := json.load(connection.getresponse()).get("events")) != sent:
+            raise BenchError(f"{sent} events were acknowledged, and {counted} counted")
+
+
+def collecting(is_gyre: bool, connections: int, batch: int) -> Measure:
+    """Microseconds for each durable event. Gyre's time runs until its figures have them all."""
+
+    def on(running: Running, settings: Settings) -> Sample:
+        cores = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, {settings.load_core})
+        try:
+            start = time.monotonic()
+            end = start + 2 * settings.seconds
+            sent = asyncio.run(
+                send_events(running.address, connections, batch, 10_000, lambda _: time.monotonic() > end)
+            )
+        finally:
+            os.sched_setaffinity(0, cores)
+        acknowledged = time.monotonic()
+        check_count(running, sent)
+        seconds = (time.monotonic() if is_gyre else acknowledged) - start
+        return Sample(1e6 * seconds / sent, {"Events/s": sent / seconds})
+
+    def measure(settings: Settings) -> Sample:
+        if is_gyre:
+            with serving(gyre(file=FILE), settings, speaks_http1=False) as running:
+                return on(running, settings)
+        with (
+            postgresql(settings.load_core) as url,
+            serving(node_collector(url), settings, speaks_http1=False) as running,
+        ):
+            return on(running, settings)
+
+    return measure
+
+
+def with_pages(pages: int) -> Measure:
+    """The MiB of the service after three million events."""
+
+    def measure(settings: Settings) -> Sample:
+        with serving(gyre(file=FILE), settings, speaks_http1=False) as running:
+            sent = asyncio.run(send_events(running.address, 8, 500, pages, lambda n: n >= 3_000_000))
+            check_count(running, sent)
+            pids = family_of(running.pid)
+            return Sample(memory_bytes(pids, "Anonymous") / 2**20, {MEMORY: memory_bytes(pids, "Pss") / 2**20})
+
+    return measure

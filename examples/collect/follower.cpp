@@ -1,0 +1,72 @@
+#include <algorithm>
+
+#include "figures.hpp"
+
+namespace collect {
+
+Follower Follower::set_up(gyre::App& app) {
+  app.session<Checkpoint, &Checkpoint::write, &Checkpoint::read>({.durable = true});
+  Follower follower;
+  follower.ledgers_ = app.handle<gyre::Sessions<Ledger>>();
+  follower.figures_ =
+      app.session<Figures, &Figures::save, &Figures::positions, &Figures::count, &Figures::totals,
+                  &Figures::minutes, &Figures::top, &Figures::counts_of, &Figures::funnel>();
+  // One for each Ledger, so that they can run in several workers.
+  for (unsigned ledger = 0; ledger < ledger_count; ++ledger) {
+    app.schedule("follow-" + std::to_string(ledger),
+                 {.every = std::chrono::milliseconds(250), .time_limit = gyre::forever},
+                 [follower, ledger] { return follower.follow(ledger); });
+  }
+  return follower;
+}
+
+gyre::Step<> Follower::catch_up() const {
+  gyre::Scope scope;
+  for (unsigned ledger = 0; ledger < ledger_count; ++ledger) {
+    scope.adopt(follow(ledger));
+  }
+  co_await scope.join();
+}
+
+gyre::Step<> Follower::follow(unsigned ledger) const {
+  const auto goal = co_await ledgers_[ledger].call_if_exists<&Ledger::last>();
+  while (goal) {
+    std::uint64_t after = UINT64_MAX;
+    for (const Positions& positions : co_await ask_all<&Figures::positions>()) {
+      after = std::min(after, positions.at(ledger));
+    }
+    if (after >= *goal) {
+      break;
+    }
+    auto entries = co_await ledgers_[ledger].call<&Ledger::read>(after);
+    // They have been dropped for their age.
+    if (entries.empty()) {
+      entries.push_back({*goal, {}});
+    }
+    co_await hand_out(ledger, after, std::move(entries));
+  }
+}
+
+gyre::Step<> Follower::hand_out(unsigned ledger, std::uint64_t after,
+                                std::vector<Ledger::Entry> entries) const {
+  std::array<std::vector<Ledger::Entry>, figures_count> shares;
+  for (Ledger::Entry& entry : entries) {
+    for (Event& event : entry.events) {
+      auto& share = shares.at(hash_of(event.visitor) % figures_count);
+      if (share.empty() || share.back().number != entry.number) {
+        share.push_back({entry.number, {}});
+      }
+      event.id.clear();
+      share.back().events.push_back(std::move(event));
+    }
+  }
+  std::vector<gyre::Step<>> calls;
+  calls.reserve(figures_count);
+  for (unsigned index = 0; index < figures_count; ++index) {
+    calls.push_back(figures_[index].call<&Figures::count>(ledger, after, entries.back().number,
+                                                          shares.at(index)));
+  }
+  co_await gyre::all(std::move(calls));
+}
+
+}  // namespace collect

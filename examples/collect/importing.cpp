@@ -1,0 +1,230 @@
+// A line's id is the hash of itself and of all the lines before it. So identical lines are separate
+// events, and a file that is imported again, even re-saved or grown, repeats its ids.
+
+#include "importing.hpp"
+
+#include <fmt/core.h>
+
+#include <gyre/core/file.hpp>
+
+#include "lines.hpp"
+#include "parsing.hpp"
+
+namespace collect {
+
+struct Progress {
+  std::string file;
+  /// All three leave blank lines out.
+  std::uint64_t lines = 0;
+  std::uint64_t done = 0;
+  std::uint64_t skipped = 0;
+  std::optional<std::string> failure = {};
+};
+
+/// By the id of a file's first line. With these, what has been imported is known for longer than a
+/// Ledger remembers ids.
+struct Import {
+  /// By a number of lines, the id of the last of them. There is one for each file that has begun
+  /// so.
+  using Marks = std::map<std::uint64_t, std::uint64_t>;
+
+  void advance(std::uint64_t from, std::uint64_t lines, std::uint64_t id) {
+    marks.erase(from);
+    marks[lines] = id;
+  }
+  Marks read() const { return marks; }
+
+  Marks marks;
+};
+
+/// Of the latest import.
+struct Report {
+  void write(Progress given) { progress = std::move(given); }
+  Progress read() const { return progress; }
+
+  Progress progress;
+};
+
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t block_size = std::size_t{256} << 10;
+constexpr std::size_t longest_line = std::size_t{1} << 20;
+constexpr std::uint64_t most_named_lines = 20;
+
+class LineFile {
+ public:
+  explicit LineFile(gyre::File file) : file_(std::move(file)) {}
+
+  /// False at the end.
+  gyre::Step<bool> fill() {
+    if (is_whole_) {
+      co_return false;
+    }
+    if (rest_.size() > longest_line) {
+      throw gyre::Error(gyre::Code::too_large,
+                        fmt::format("line {} is longer than 1 MiB", number() + 1));
+    }
+    const std::string block = co_await file_.read(block_size);
+    is_whole_ = block.size() < block_size;
+    text_ =
+        std::string(rest_) + std::string(std::exchange(is_new_, false) ? skip_mark(block) : block);
+    rest_ = text_;
+    co_return true;
+  }
+
+  /// Nothing once it has to be filled again.
+  std::optional<std::string_view> next() {
+    const auto line = lines_.next(rest_, is_whole_);
+    id = line ? hash_of(*line, id) : id;
+    count += line ? 1 : 0;
+    return line;
+  }
+  std::size_t number() const { return lines_.number(); }
+
+  // Of the last line that was given.
+  std::uint64_t id = 0;
+  std::uint64_t count = 0;
+
+ private:
+  gyre::File file_;
+  Lines lines_;
+  std::string text_;
+  std::string_view rest_;
+  bool is_new_ = true;
+  bool is_whole_ = false;
+};
+
+struct Importer {
+  Intake intake;
+  gyre::Settings<Options> options;
+  gyre::Sessions<Import> imports;
+  gyre::Sessions<Report> reports;
+  Progress progress{options->import->text};
+  std::string key = {};
+  /// The mark that this run has made.
+  std::uint64_t marked = 0;
+  gyre::TimePoint next_log = {};
+
+  // Counts the lines, and finds how many of them have been imported before.
+  gyre::Step<> survey() {
+    LineFile file(co_await gyre::File::open(progress.file));
+    Import::Marks marks;
+    while (co_await file.fill()) {
+      while (file.next()) {
+        if (file.count == 1) {
+          key = std::to_string(file.id);
+          marks = co_await imports[key].call<&Import::read>();
+        }
+        if (const auto mark = marks.find(file.count);
+            mark != marks.end() && mark->second == file.id) {
+          progress.done = file.count;
+        }
+      }
+    }
+    progress.lines = file.count;
+  }
+
+  std::optional<Event> read(std::string_view line, const LineFile& file) {
+    Parsed event = line.starts_with('{') ? parse_event(line) : parse_log_line(line);
+    if (event && (event->time == 0 || event->visitor.empty())) {
+      event = std::unexpected("in a file, an event needs its time and its visitor");
+    }
+    if (!event) {
+      if (++progress.skipped <= most_named_lines) {
+        gyre::log::warning("skipping a line", {{"line", file.number()}, {"error", event.error()}});
+      }
+      return std::nullopt;
+    }
+    event->id = event->id.empty() ? fmt::format("line-{:x}", file.id) : event->id;
+    return std::move(*event);
+  }
+
+  gyre::Step<> store(Events events, const LineFile& file) {
+    const std::uint64_t lines = file.count - progress.done;
+    co_await intake.store(std::move(events));
+    co_await imports[key].call<&Import::advance>(marked, file.count, file.id);
+    marked = progress.done = file.count;
+    co_await reports["latest"].call<&Report::write>(progress);
+    if (gyre::Clock::now() >= next_log) {
+      next_log = gyre::Clock::now() + 1s;
+      gyre::log::info("importing", {{"percent", 100 * progress.done / progress.lines},
+                                    {"lines", progress.done}});
+    }
+    if (options->import_rate) {
+      co_await gyre::sleep(gyre::Duration(1000 * lines / *options->import_rate));
+    }
+  }
+
+  gyre::Step<> run() {
+    co_await survey();
+    const std::uint64_t earlier = progress.done;
+    const std::uint64_t at_once =
+        std::clamp(options->import_rate.value_or(UINT_MAX) / 10, 1U, 5000U);
+    LineFile file(co_await gyre::File::open(progress.file));
+    Events events;
+    // What a server has added since the survey is left for the next import.
+    while (file.count < progress.lines && co_await file.fill()) {
+      for (std::optional<std::string_view> line;
+           file.count < progress.lines && (line = file.next());) {
+        if (file.count <= earlier) {
+          continue;
+        }
+        if (std::optional<Event> event = read(*line, file)) {
+          events.push_back(std::move(*event));
+        }
+        if (!events.empty() && (events.size() == at_once || file.count == progress.lines)) {
+          co_await store(std::exchange(events, {}), file);
+        }
+      }
+    }
+    if (earlier == 0 && progress.skipped == progress.lines) {
+      throw gyre::Error(gyre::Code::invalid_argument, "none of its lines is an event");
+    }
+    progress.done = progress.lines = file.count;
+    gyre::log::info("imported", {{"file", progress.file},
+                                 {"lines", progress.done},
+                                 {"earlier", earlier},
+                                 {"skipped", progress.skipped}});
+  }
+};
+
+// It goes on from its last mark after an outage of the store.
+gyre::Step<> import_file(const Importer& start) {
+  for (bool is_over = false; !is_over;) {
+    Importer importer = start;
+    is_over = true;
+    try {
+      co_await importer.run();
+    } catch (const gyre::Error& error) {
+      if (gyre::Context::current().is_cancelled()) {
+        throw;
+      }
+      is_over = error.code() < gyre::Code::deadline_exceeded;
+      importer.progress.failure = error.message();
+      gyre::log::error(is_over ? "cannot import" : "the import is waiting",
+                       {{"file", start.progress.file}, {"error", error.message()}});
+    }
+    co_await (is_over ? start.reports["latest"].call<&Report::write>(importer.progress)
+                      : gyre::sleep(1s));
+  }
+}
+
+}  // namespace
+
+void add_importing(gyre::App& app, gyre::http::Group& api, const Intake& intake,
+                   const gyre::Settings<Options>& options) {
+  const auto imports = app.session<Import, &Import::advance, &Import::read>({.durable = true});
+  const auto reports = app.session<Report, &Report::write, &Report::read>();
+  api.cmd("GET /import", [reports] { return reports["latest"].call_if_exists<&Report::read>(); });
+  if (options->import_rate == 0U) {
+    throw gyre::Error(gyre::Code::invalid_argument, "settings.collect.import_rate must be above 0");
+  }
+  if (options->import && app.worker_index() == 0) {
+    app.handle<gyre::Background>().spawn_daemon(
+        [start = Importer{intake, options, imports, reports}] { return import_file(start); });
+  }
+}
+
+}  // namespace collect

@@ -1,0 +1,142 @@
+#include <fmt/core.h>
+#include <simdjson.h>
+
+#include <algorithm>
+
+#include <gyre/core/error.hpp>
+#include <gyre/core/time.hpp>
+#include <gyre/reflect/json.hpp>
+
+#include "lines.hpp"
+#include "parsing.hpp"
+
+namespace collect {
+namespace {
+
+using simdjson::dom::element;
+
+constexpr std::size_t most_in_batch = 100'000;
+// In 1973. Any time in seconds is below it.
+constexpr Time earliest = 100'000'000'000;
+constexpr gyre::Duration furthest_ahead = std::chrono::days(1);
+
+struct TextField {
+  std::string_view name;
+  std::string Event::* member;
+  std::size_t longest;
+};
+
+constexpr std::array<TextField, 5> text_fields{{{"id", &Event::id, longest_name},
+                                                {"visitor", &Event::visitor, longest_name},
+                                                {"name", &Event::name, longest_name},
+                                                {"page", &Event::page, longest_url},
+                                                {"referrer", &Event::referrer, longest_url}}};
+
+simdjson::dom::parser& parser() {
+  static simdjson::dom::parser kept;
+  return kept;
+}
+
+std::optional<Time> read_time(element value) {
+  if (double number = 0; value.get(number) == simdjson::SUCCESS) {
+    return number >= earliest && number < 1e18 ? std::optional(static_cast<Time>(number))
+                                               : std::nullopt;
+  }
+  try {
+    return gyre::from_json<std::chrono::sys_time<gyre::Duration>>(simdjson::minify(value))
+        .time_since_epoch()
+        .count();
+  } catch (const gyre::Error&) {
+    return std::nullopt;
+  }
+}
+
+Parsed read_event(element value) {
+  simdjson::dom::object object;
+  if (value.get(object) != simdjson::SUCCESS) {
+    return std::unexpected("expected an object");
+  }
+  Event event;
+  for (const auto [key, member] : object) {
+    const auto* field = std::ranges::find(text_fields, key, &TextField::name);
+    if (member.is_null() || (field == text_fields.end() && key != "time")) {
+      continue;
+    }
+    if (field == text_fields.end()) {
+      event.time = read_time(member).value_or(-1);
+    } else if (std::string_view text; member.get(text) == simdjson::SUCCESS) {
+      event.*field->member = text;
+    } else if (member.is_int64() || member.is_uint64()) {
+      event.*field->member = simdjson::minify(member);
+    } else {
+      return std::unexpected(fmt::format("{}: expected a string", key));
+    }
+  }
+  return check(std::move(event));
+}
+
+}  // namespace
+
+Parsed check(Event event) {
+  for (const TextField& field : text_fields) {
+    if ((event.*field.member).size() > field.longest) {
+      return std::unexpected(fmt::format("{}: is longer than {} bytes", field.name, field.longest));
+    }
+  }
+  if (event.page.empty() && event.name.empty()) {
+    return std::unexpected("it needs a page or a name");
+  }
+  if (event.time != 0 && event.time < earliest) {
+    return std::unexpected(
+        R"(time: expected milliseconds since 1970, or the form "2024-05-01T12:00:00Z", after 1973)");
+  }
+  if (event.time != 0 && event.time > time_now() + furthest_ahead.count()) {
+    return std::unexpected("time: is more than a day ahead");
+  }
+  return event;
+}
+
+void Batch::add(Parsed parsed) {
+  if (size() == most_in_batch) {
+    throw gyre::Error(gyre::Code::too_large,
+                      fmt::format("a batch has {} events at most", most_in_batch));
+  }
+  if (parsed) {
+    events.push_back(std::move(*parsed));
+  } else {
+    rejected.push_back({size(), std::move(parsed.error())});
+  }
+}
+
+Parsed parse_event(std::string_view json) {
+  element value;
+  if (const auto error = parser().parse(json.data(), json.size()).get(value)) {
+    return std::unexpected(fmt::format("it is not JSON: {}", simdjson::error_message(error)));
+  }
+  return read_event(value);
+}
+
+Batch parse_batch(std::string_view body) {
+  body = skip_mark(body);
+  body.remove_prefix(std::min(body.size(), body.find_first_not_of(" \t\r\n")));
+  Batch batch;
+  element whole;
+  const auto error = parser().parse(body.data(), body.size()).get(whole);
+  if (simdjson::dom::array all; error == simdjson::SUCCESS && whole.get(all) == simdjson::SUCCESS) {
+    for (const element each : all) {
+      batch.add(read_event(each));
+    }
+  } else if (error == simdjson::SUCCESS) {
+    batch.add(read_event(whole));
+  } else if (body.empty() || body.starts_with('[')) {
+    throw gyre::Error(gyre::Code::invalid_argument,
+                      fmt::format("the body is not JSON: {}", simdjson::error_message(error)));
+  } else {
+    for (Lines lines; const auto line = lines.next(body);) {
+      batch.add(parse_event(*line));
+    }
+  }
+  return batch;
+}
+
+}  // namespace collect

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import closing
 
 from .measures import MEMORY, Measure, Sample
-from .process import family_of, memory_bytes
+from .process import cpu_nanoseconds, family_of, memory_bytes
 from .servers import HOST, Command, Site, gyre
 from .serving import Running, serving
 from .settings import BUILD, ROOT, BenchError, Settings
@@ -61,10 +61,10 @@ def collecting(is_gyre: bool, connections: int, batch: int) -> Measure:
     """Microseconds for each durable event. Gyre's time runs until its figures have them all."""
 
     def on(running: Running, settings: Settings) -> Sample:
-        cores = os.sched_getaffinity(0)
+        cores, pids = os.sched_getaffinity(0), family_of(running.pid)
         os.sched_setaffinity(0, {settings.load_core})
         try:
-            start = time.monotonic()
+            before, start = cpu_nanoseconds(pids), time.monotonic()
             end = start + 2 * settings.seconds
             sent = asyncio.run(
                 send_events(running.address, connections, batch, 10_000, lambda _: time.monotonic() > end)
@@ -74,7 +74,8 @@ def collecting(is_gyre: bool, connections: int, batch: int) -> Measure:
         acknowledged = time.monotonic()
         check_count(running, sent)
         seconds = (time.monotonic() if is_gyre else acknowledged) - start
-        return Sample(1e6 * seconds / sent, {"Events/s": sent / seconds})
+        busy = (cpu_nanoseconds(pids) - before) / seconds / 1e7
+        return Sample(1e6 * seconds / sent, {"Events/s": sent / seconds, "Core busy %": busy})
 
     def measure(settings: Settings) -> Sample:
         if is_gyre:

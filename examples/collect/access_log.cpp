@@ -51,9 +51,8 @@ std::string as_url(std::string_view bytes) {
   return text.substr(0, longest_url);
 }
 
-}  // namespace
-
-Parsed parse_log_line(std::string_view line) {
+// The event views `texts`.
+Parsed read_line(std::string_view line, std::array<std::string, 3>& texts) {
   const std::size_t open = line.find('[');
   const std::size_t close = line.find(']', open);
   if (close == std::string_view::npos || !line.substr(close).contains('"')) {
@@ -71,10 +70,15 @@ Parsed parse_log_line(std::string_view line) {
     return std::unexpected("its request has no target");
   }
   const std::string_view referrer = take_quoted(rest);
-  return check({.time = *time,
-                .visitor = as_url(take_word(line)),
-                .page = as_url(target),
-                .referrer = as_url(referrer == "-" ? "" : referrer)});
+  texts = {as_url(take_word(line)), as_url(target), as_url(referrer == "-" ? "" : referrer)};
+  return check({.time = *time, .visitor = texts[0], .page = texts[1], .referrer = texts[2]});
+}
+
+}  // namespace
+
+void parse_log_line(std::string_view line, const OnParsed& take) {
+  std::array<std::string, 3> texts;
+  take(read_line(line, texts));
 }
 
 }  // namespace collect

@@ -62,15 +62,15 @@ void Figures::add(const Event& event) {
   }
 }
 
-void Figures::count(unsigned ledger, std::uint64_t after, std::uint64_t last,
-                    const std::vector<Ledger::Entry>& entries) {
+void Figures::count(unsigned ledger, std::uint64_t after, std::uint64_t last, const Pack& share) {
   std::uint64_t& position = tally.positions.at(ledger);
   if (position < after || position >= last) {
     return;
   }
-  for (const Ledger::Entry& entry : entries) {
-    if (entry.number > position) {
-      std::ranges::for_each(entry.events, std::bind_front(&Figures::add, this));
+  Event event;
+  for (Pack::Reader reader(share); reader.read(event);) {
+    if (position == after || std::stoull(std::string(event.id)) > position) {
+      add(event);
     }
   }
   position = last;

@@ -51,10 +51,9 @@ struct Figures {
   gyre::Step<> save();
 
   Positions positions() const { return tally.positions; }
-  /// `entries` has its share of what follows `after` in that Ledger, as far as `last`. It takes
-  /// none if it has not come as far as `after`.
-  void count(unsigned ledger, std::uint64_t after, std::uint64_t last,
-             const std::vector<Ledger::Entry>& entries);
+  /// `share` has its part of what follows `after` in that Ledger, as far as `last`, with the number
+  /// of each event's entry in place of its id. It takes none if it has not come as far as `after`.
+  void count(unsigned ledger, std::uint64_t after, std::uint64_t last, const Pack& share);
 
   Totals totals() const;
   Minutes minutes(std::int64_t first, std::int64_t last) const;
@@ -99,7 +98,7 @@ class Follower {
  private:
   gyre::Step<> follow(unsigned ledger) const;
   gyre::Step<> hand_out(unsigned ledger, std::uint64_t after,
-                        std::vector<Ledger::Entry> entries) const;
+                        const std::vector<Ledger::Entry>& entries) const;
 
   gyre::Sessions<Ledger> ledgers_;
   gyre::Sessions<Figures> figures_;

@@ -43,21 +43,19 @@ gyre::Step<> Follower::follow(unsigned ledger) const {
     if (entries.empty()) {
       entries.push_back({*goal, {}});
     }
-    co_await hand_out(ledger, after, std::move(entries));
+    co_await hand_out(ledger, after, entries);
   }
 }
 
 gyre::Step<> Follower::hand_out(unsigned ledger, std::uint64_t after,
-                                std::vector<Ledger::Entry> entries) const {
-  std::array<std::vector<Ledger::Entry>, figures_count> shares;
-  for (Ledger::Entry& entry : entries) {
-    for (Event& event : entry.events) {
-      auto& share = shares.at(hash_of(event.visitor) % figures_count);
-      if (share.empty() || share.back().number != entry.number) {
-        share.push_back({entry.number, {}});
-      }
-      event.id.clear();
-      share.back().events.push_back(std::move(event));
+                                const std::vector<Ledger::Entry>& entries) const {
+  std::array<Pack, figures_count> shares;
+  for (const Ledger::Entry& entry : entries) {
+    const std::string number = std::to_string(entry.number);
+    Event event;
+    for (Pack::Reader reader(entry.pack); reader.read(event);) {
+      event.id = number;
+      shares.at(hash_of(event.visitor) % figures_count).add(event);
     }
   }
   std::vector<gyre::Step<>> calls;

@@ -126,24 +126,24 @@ struct Importer {
     progress.lines = file.count;
   }
 
-  std::optional<Event> read(std::string_view line, const LineFile& file) {
-    Parsed event = line.starts_with('{') ? parse_event(line) : parse_log_line(line);
-    if (event && (event->time == 0 || event->visitor.empty())) {
-      event = std::unexpected("in a file, an event needs its time and its visitor");
-    }
-    if (!event) {
-      if (++progress.skipped <= most_named_lines) {
+  void read(std::string_view line, const LineFile& file, Shipment& shipment) {
+    (line.starts_with('{') ? parse_event : parse_log_line)(line, [&](Parsed event) {
+      if (event && (event->time == 0 || event->visitor.empty())) {
+        event = std::unexpected("in a file, an event needs its time and its visitor");
+      }
+      if (event) {
+        const std::string id = fmt::format("line-{:x}", file.id);
+        event->id = event->id.empty() ? id : event->id;
+        shipment.add(*event);
+      } else if (++progress.skipped <= most_named_lines) {
         gyre::log::warning("skipping a line", {{"line", file.number()}, {"error", event.error()}});
       }
-      return std::nullopt;
-    }
-    event->id = event->id.empty() ? fmt::format("line-{:x}", file.id) : event->id;
-    return std::move(*event);
+    });
   }
 
-  gyre::Step<> store(Events events, const LineFile& file) {
+  gyre::Step<> store(Shipment shipment, const LineFile& file) {
     const std::uint64_t lines = file.count - progress.done;
-    co_await intake.store(std::move(events));
+    co_await intake.store(std::move(shipment));
     co_await imports[key].call<&Import::advance>(marked, file.count, file.id);
     marked = progress.done = file.count;
     co_await reports["latest"].call<&Report::write>(progress);
@@ -163,7 +163,7 @@ struct Importer {
     const std::uint64_t at_once =
         std::clamp(options->import_rate.value_or(UINT_MAX) / 10, 1U, 5000U);
     LineFile file(co_await gyre::File::open(progress.file));
-    Events events;
+    Shipment shipment;
     // What a server has added since the survey is left for the next import.
     while (file.count < progress.lines && co_await file.fill()) {
       for (std::optional<std::string_view> line;
@@ -171,11 +171,9 @@ struct Importer {
         if (file.count <= earlier) {
           continue;
         }
-        if (std::optional<Event> event = read(*line, file)) {
-          events.push_back(std::move(*event));
-        }
-        if (!events.empty() && (events.size() == at_once || file.count == progress.lines)) {
-          co_await store(std::exchange(events, {}), file);
+        read(*line, file, shipment);
+        if (shipment.size() == at_once || (shipment.size() > 0 && file.count == progress.lines)) {
+          co_await store(std::exchange(shipment, {}), file);
         }
       }
     }

@@ -7,7 +7,7 @@ namespace {
 
 using Steps = std::vector<std::string>;
 
-std::uint32_t mark_of(const std::string& step) {
+std::uint32_t mark_of(std::string_view step) {
   return static_cast<std::uint32_t>(hash_of(step));
 }
 
@@ -45,7 +45,7 @@ void Journeys::add(std::uint64_t visitor, const Event& event, const Options& opt
   own.seen = ++seen;
   add_to_visits(own, event.time, options.visit_gap.count());
 
-  const std::string& step = event.is_view() ? event.page : event.name;
+  const std::string_view step = event.is_view() ? event.page : event.name;
   std::vector<Mark> marks;
   std::vector<std::uint64_t> counted;
   for (const auto& [name, steps] : options.funnels) {
@@ -88,7 +88,11 @@ void Journeys::add_to_visits(Visitor& visitor, Time time, Time gap) {
     joined = {std::min(time, first->first), std::max(time, std::prev(end)->second)};
   }
   visits = visits + 1 - static_cast<std::uint64_t>(end - first);
-  own.insert(own.erase(first, end), joined);
+  if (end - first == 1) {
+    *first = joined;
+  } else {
+    own.insert(own.erase(first, end), joined);
+  }
   if (own.size() > most_visits) {
     own.erase(own.begin());
   }

@@ -15,14 +15,13 @@ namespace {
 
 using simdjson::dom::element;
 
-constexpr std::size_t most_in_batch = 100'000;
 // In 1973. Any time in seconds is below it.
 constexpr Time earliest = 100'000'000'000;
 constexpr gyre::Duration furthest_ahead = std::chrono::days(1);
 
 struct TextField {
   std::string_view name;
-  std::string Event::* member;
+  std::string_view Event::* member;
   std::size_t longest;
 };
 
@@ -51,7 +50,8 @@ std::optional<Time> read_time(element value) {
   }
 }
 
-Parsed read_event(element value) {
+// An integer stands for its digits, which are kept in `digits`.
+Parsed read_event(element value, std::array<std::string, text_fields.size()>& digits) {
   simdjson::dom::object object;
   if (value.get(object) != simdjson::SUCCESS) {
     return std::unexpected("expected an object");
@@ -67,17 +67,22 @@ Parsed read_event(element value) {
     } else if (std::string_view text; member.get(text) == simdjson::SUCCESS) {
       event.*field->member = text;
     } else if (member.is_int64() || member.is_uint64()) {
-      event.*field->member = simdjson::minify(member);
+      event.*field->member = digits.at(field - text_fields.begin()) = simdjson::minify(member);
     } else {
       return std::unexpected(fmt::format("{}: expected a string", key));
     }
   }
-  return check(std::move(event));
+  return check(event);
+}
+
+void give_event(element value, const OnParsed& take) {
+  std::array<std::string, text_fields.size()> digits;
+  take(read_event(value, digits));
 }
 
 }  // namespace
 
-Parsed check(Event event) {
+Parsed check(const Event& event) {
   for (const TextField& field : text_fields) {
     if ((event.*field.member).size() > field.longest) {
       return std::unexpected(fmt::format("{}: is longer than {} bytes", field.name, field.longest));
@@ -96,47 +101,35 @@ Parsed check(Event event) {
   return event;
 }
 
-void Batch::add(Parsed parsed) {
-  if (size() == most_in_batch) {
-    throw gyre::Error(gyre::Code::too_large,
-                      fmt::format("a batch has {} events at most", most_in_batch));
-  }
-  if (parsed) {
-    events.push_back(std::move(*parsed));
-  } else {
-    rejected.push_back({size(), std::move(parsed.error())});
-  }
-}
-
-Parsed parse_event(std::string_view json) {
+void parse_event(std::string_view json, const OnParsed& take) {
   element value;
   if (const auto error = parser().parse(json.data(), json.size()).get(value)) {
-    return std::unexpected(fmt::format("it is not JSON: {}", simdjson::error_message(error)));
+    take(std::unexpected(fmt::format("it is not JSON: {}", simdjson::error_message(error))));
+  } else {
+    give_event(value, take);
   }
-  return read_event(value);
 }
 
-Batch parse_batch(std::string_view body) {
+void parse_batch(std::string_view body, const OnParsed& take) {
   body = skip_mark(body);
   body.remove_prefix(std::min(body.size(), body.find_first_not_of(" \t\r\n")));
-  Batch batch;
+
   element whole;
   const auto error = parser().parse(body.data(), body.size()).get(whole);
   if (simdjson::dom::array all; error == simdjson::SUCCESS && whole.get(all) == simdjson::SUCCESS) {
     for (const element each : all) {
-      batch.add(read_event(each));
+      give_event(each, take);
     }
   } else if (error == simdjson::SUCCESS) {
-    batch.add(read_event(whole));
+    give_event(whole, take);
   } else if (body.empty() || body.starts_with('[')) {
     throw gyre::Error(gyre::Code::invalid_argument,
                       fmt::format("the body is not JSON: {}", simdjson::error_message(error)));
   } else {
     for (Lines lines; const auto line = lines.next(body);) {
-      batch.add(parse_event(*line));
+      parse_event(*line, take);
     }
   }
-  return batch;
 }
 
 }  // namespace collect

@@ -5,7 +5,7 @@
 namespace collect {
 namespace {
 
-constexpr std::size_t entries_at_once = 64;
+constexpr std::size_t entries_at_once = 128;
 
 }  // namespace
 
@@ -24,27 +24,31 @@ gyre::Step<> Ledger::load_index() const {
     index->older.insert(all.begin(), all.end());
   }
   for (const auto& entry : co_await events.after(filed, hashes_in_entry)) {
-    for (const Event& event : entry.value) {
+    Event event;
+    for (Pack::Reader reader(entry.value); reader.read(event);) {
       index->add(index->unfiled.emplace_back(hash_of(event.id)));
     }
   }
   index->is_loaded = true;
 }
 
-gyre::Step<std::size_t> Ledger::take(Events given) {
+gyre::Step<std::size_t> Ledger::take(Pack given) {
   if (!index->is_loaded) {
     co_await load_index();
   }
   std::vector<std::uint64_t>& unfiled = index->unfiled;
-  Events fresh;
-  fresh.reserve(given.size());
-  for (Event& event : given) {
+  const std::size_t before = unfiled.size();
+  Pack fresh;
+  fresh.text.reserve(2 * given.text.size());
+  Event event;
+  for (Pack::Reader reader(given); reader.read(event);) {
     if (const std::uint64_t hash = hash_of(event.id); index->add(hash)) {
       unfiled.push_back(hash);
-      fresh.push_back(std::move(event));
+      fresh.add(event);
     }
   }
-  if (!fresh.empty()) {
+  const std::size_t count = unfiled.size() - before;
+  if (count > 0) {
     events.append(fresh);
   }
   if (unfiled.size() >= hashes_in_entry) {
@@ -53,7 +57,7 @@ gyre::Step<std::size_t> Ledger::take(Events given) {
     filed = events.last();
     unfiled.clear();
   }
-  co_return fresh.size();
+  co_return count;
 }
 
 gyre::Step<std::vector<Ledger::Entry>> Ledger::read(std::uint64_t after) const {

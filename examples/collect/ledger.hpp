@@ -28,21 +28,21 @@ struct Ledger {
 
   struct Entry {
     std::uint64_t number;
-    Events events;
+    Pack pack;
   };
 
   static constexpr std::size_t hashes_in_entry = 4096;
   static constexpr std::size_t entries_of_hashes = 64;
 
   /// Gives how many were new.
-  gyre::Step<std::size_t> take(Events given);
+  gyre::Step<std::size_t> take(Pack given);
   /// The next few, or none.
   gyre::Step<std::vector<Entry>> read(std::uint64_t after) const;
   std::uint64_t last() const { return events.last(); }
 
   gyre::Step<> load_index() const;
 
-  gyre::Log<Events> events;
+  gyre::Log<Pack> events;
   /// The index loads from these far sooner than from the events.
   gyre::Log<gyre::Bytes> hashes{{.entries = entries_of_hashes}};
   /// The last entry of `events` that `hashes` covers.

@@ -15,6 +15,14 @@ using gyre::http::Request;
 using gyre::http::Response;
 using namespace std::literals;
 
+constexpr std::size_t most_in_batch = 100'000;
+
+struct Rejection {
+  /// Its place in the batch, from 0.
+  std::size_t index;
+  std::string error;
+};
+
 struct Receipt {
   /// Repeats among them.
   std::size_t accepted;
@@ -42,52 +50,64 @@ std::string new_id() {
   return fmt::format(FMT_COMPILE("{:x}-{:x}"), start, ++count);
 }
 
-void complete(Events& events, const Request& request) {
-  const Time now = time_now();
-  std::string stranger;
-  for (Event& event : events) {
-    if (event.id.empty()) {
-      event.id = new_id();
+// The events of one request, with what they lack filled in.
+struct Batch {
+  void add(Parsed parsed) {
+    const std::size_t index = shipment.size() + rejected.size();
+    if (index == most_in_batch) {
+      throw gyre::Error(gyre::Code::too_large,
+                        fmt::format("a batch has {} events at most", most_in_batch));
     }
-    if (event.visitor.empty() && stranger.empty()) {
-      stranger = fmt::format("{:x}", hash_of(request.header("User-Agent").value_or(""),
-                                             hash_of(request.client_address())));
+    if (!parsed) {
+      rejected.push_back({index, std::move(parsed.error())});
+      return;
     }
-    if (event.visitor.empty()) {
-      event.visitor = stranger;
+    if (parsed->visitor.empty() && stranger.empty()) {
+      const std::string_view agent = request.header("User-Agent").value_or("");
+      stranger = fmt::format("{:x}", hash_of(agent, hash_of(request.client_address())));
     }
-    event.time = event.time != 0 ? event.time : now;
+    const std::string id = parsed->id.empty() ? new_id() : "";
+    parsed->id = id.empty() ? parsed->id : id;
+    parsed->visitor = parsed->visitor.empty() ? stranger : parsed->visitor;
+    parsed->time = parsed->time != 0 ? parsed->time : now;
+    shipment.add(*parsed);
   }
-}
+
+  Request request;
+  Time now = time_now();
+  std::string stranger = {};
+  Shipment shipment = {};
+  std::vector<Rejection> rejected = {};
+};
 
 // Whatever has kept them from being stored, the cure is to send them again.
-gyre::Step<std::optional<std::size_t>> store(const Intake& intake, Events events,
-                                             const Request& request) {
-  complete(events, request);
+gyre::Step<std::optional<std::size_t>> store(const Intake& intake, Shipment shipment) {
   try {
-    co_return co_await gyre::timeout(10s, intake.store(std::move(events)));
+    co_return co_await gyre::timeout(10s, intake.store(std::move(shipment)));
   } catch (const gyre::Error& error) {
     throw gyre::Error(gyre::Code::unavailable, "cannot store events: " + error.message());
   }
 }
 
 gyre::Step<Response> take_batch(const Intake& intake, Request request, gyre::http::Body body) {
-  Batch batch = parse_batch(body.bytes);
-  Receipt receipt{batch.events.size(), 0, std::move(batch.rejected)};
+  Batch batch{request};
+  parse_batch(body.bytes, [&](Parsed parsed) { batch.add(std::move(parsed)); });
+  Receipt receipt{batch.shipment.size(), 0, std::move(batch.rejected)};
   if (receipt.accepted > 0) {
-    receipt.repeats = co_await store(intake, std::move(batch.events), request);
+    receipt.repeats = co_await store(intake, std::move(batch.shipment));
   }
   co_return Response::json(receipt.accepted == 0 && !receipt.rejected.empty() ? 422 : 200, receipt);
 }
 
 gyre::Step<Response> take_glimpse(const Intake& intake, Request request, Glimpse glimpse) {
-  Parsed event =
-      check({glimpse.id.value_or(""), 0, glimpse.visitor.value_or(""), glimpse.name.value_or(""),
-             glimpse.page.value_or(""), glimpse.referrer.value_or("")});
-  if (!event) {
-    throw gyre::Error(gyre::Code::unprocessable, event.error());
+  const auto text = [](const std::optional<std::string>& given) { return given ? *given : ""sv; };
+  Batch batch{request};
+  batch.add(check({text(glimpse.id), 0, text(glimpse.visitor), text(glimpse.name),
+                   text(glimpse.page), text(glimpse.referrer)}));
+  if (!batch.rejected.empty()) {
+    throw gyre::Error(gyre::Code::unprocessable, batch.rejected.front().error);
   }
-  co_await store(intake, Events(1, std::move(*event)), request);
+  co_await store(intake, std::move(batch.shipment));
   co_return Response{.content_type = "image/gif",
                      .headers = {{"Cache-Control", "no-store"}},
                      .body = std::string(clear_pixel)};

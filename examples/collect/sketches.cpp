@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "event.hpp"
+
 namespace collect {
 namespace {
 
@@ -33,8 +35,13 @@ double Distinct::estimate() const {
   return by_empty <= 3 * size ? by_empty : 0.7213 / (1 + (1.079 / size)) * size * size / sum;
 }
 
-void Commonest::add(const std::string& text) {
-  if (counts.size() >= most && !counts.contains(text)) {
+void Commonest::add(std::string_view text) {
+  const std::uint64_t hash = hash_of(text);
+  if (const auto found = counts.find(hash); found != counts.end()) {
+    ++found->second.seen;
+    return;
+  }
+  if (counts.size() >= most) {
     std::vector<std::uint64_t> bounds;
     bounds.reserve(counts.size());
     for (const auto& [each, count] : counts) {
@@ -46,14 +53,14 @@ void Commonest::add(const std::string& text) {
     std::erase_if(
         counts, [&](const auto& entry) { return entry.second.seen + entry.second.doubt <= floor; });
   }
-  ++counts.try_emplace(text, Count{0, floor}).first->second.seen;
+  counts.emplace(hash, Count{std::string(text), 1, floor});
 }
 
 std::vector<std::string> Commonest::top(std::size_t count) const {
   std::vector<std::pair<std::uint64_t, std::string_view>> ranked;
   ranked.reserve(counts.size());
-  for (const auto& [text, each] : counts) {
-    ranked.emplace_back(UINT64_MAX - each.seen, text);
+  for (const auto& [hash, each] : counts) {
+    ranked.emplace_back(UINT64_MAX - each.seen, each.text);
   }
   count = std::min(count, ranked.size());
   std::ranges::partial_sort(ranked, ranked.begin() + static_cast<std::ptrdiff_t>(count));
@@ -65,7 +72,7 @@ std::vector<std::string> Commonest::top(std::size_t count) const {
 }
 
 std::uint64_t Commonest::count_of(const std::string& text) const {
-  const auto found = counts.find(text);
+  const auto found = counts.find(hash_of(text));
   return found != counts.end() ? found->second.seen : 0;
 }
 

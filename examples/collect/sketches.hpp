@@ -24,16 +24,18 @@ struct Commonest {
   static constexpr std::size_t most = 4096;
 
   struct Count {
+    std::string text;
     std::uint64_t seen = 0;
     /// How often it may have come before that.
     std::uint64_t doubt = 0;
   };
 
-  void add(const std::string& text);
+  void add(std::string_view text);
   std::vector<std::string> top(std::size_t count) const;
   std::uint64_t count_of(const std::string& text) const;
 
-  std::unordered_map<std::string, Count> counts;
+  /// By the hash of the text.
+  std::unordered_map<std::uint64_t, Count> counts;
   /// No text that is not here has come more often.
   std::uint64_t floor = 0;
 };

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include <gyre/core/loop.hpp>
 #include <gyre/reflect/footprint.hpp>
 
@@ -17,7 +19,11 @@ namespace {
 // measured once its methods have run for a few times as long as that takes, which also bounds how
 // far it can have grown meanwhile.
 constexpr std::size_t values_measured_freely = 16;
-constexpr std::chrono::nanoseconds work_per_value_measured{20};
+constexpr int work_per_measuring = 4;
+// A value takes far longer if it is not in the cache, but the clock also runs while the worker does
+// not.
+constexpr std::chrono::nanoseconds least_work_per_value{20};
+constexpr std::chrono::nanoseconds most_work_per_value{200};
 
 // The allocator's headers, and the entry in the table.
 constexpr std::size_t overhead = 48;
@@ -102,14 +108,19 @@ void SessionState::begin_work() {
 }
 
 void SessionState::count_growth() {
-  if (work_until_measure_.count() > 0) {
+  const bool was_dear = work_until_measure_.count() > 0;
+  if (was_dear) {
     work_until_measure_ -= Clock::now() - work_began_;
   }
   if (work_until_measure_.count() <= 0) {
     const reflect::Type& type = *definition_->type.state->type;
+    const TimePoint start = was_dear ? Clock::now() : TimePoint();
     const reflect::Footprint footprint = reflect::measure(type, object_.get());
-    const std::size_t dear = footprint.visited > values_measured_freely ? footprint.visited : 0;
-    work_until_measure_ = work_per_value_measured * dear;
+    const auto took = was_dear ? Clock::now() - start : Clock::duration();
+    const bool is_dear = footprint.visited > values_measured_freely;
+    const auto values = static_cast<std::int64_t>(is_dear ? footprint.visited : 0);
+    work_until_measure_ = std::clamp(work_per_measuring * took, least_work_per_value * values,
+                                     most_work_per_value * values);
     charge(type.size + footprint.bytes + (saved_ ? saved_->json.size() : 0));
   }
 }

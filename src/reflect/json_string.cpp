@@ -13,6 +13,7 @@
 namespace gyre::reflect {
 namespace {
 
+constexpr std::size_t room_for_closing = 8;
 constexpr std::uint64_t every_byte = 0x0101'0101'0101'0101;
 constexpr std::uint64_t high_bits = every_byte * 0x80;
 
@@ -92,6 +93,8 @@ std::string_view whole_characters(std::string_view text, std::size_t count) {
 
 bool write_json_string(std::string_view text, Buffer& out) {
   std::uint64_t seen = 0;
+  // Or else a long text would be copied again, to make room for its last quote.
+  out.prepare(text.size() + room_for_closing);
   out.push_back('"');
   for (std::string_view rest = text;;) {
     const std::size_t plain = count_plain(rest, seen);

@@ -172,7 +172,7 @@ TEST_F(Collect, TheDashboardShowsATrackedPageLiveAndMarkupAsText) {
     console.log(await run("[...document.querySelectorAll('#pages li, #referrers li')].map(row => row.textContent).join()"));
     console.log(await run("document.querySelectorAll('main img, main b').length"));
   )js"),
-            "/1,<img src=x onerror=alert(1)>1,<b>bold</b>1\n0\n");
+            "/1,<img src=x onerror=alert(1)>1,<b>bold</b>1\n0");
 }
 
 }  // namespace

@@ -93,7 +93,10 @@ class Checker(unittest.TestCase):
 
 class Recovery(unittest.TestCase):
     def test_takes_no_time_if_nothing_fails(self) -> None:
-        self.assertEqual(seconds_to_recover([failed(0), add(11, 12, 1)], 10, 20), 0)
+        self.assertEqual(seconds_to_recover([add(11, 12, 1)], 10, 20), 0)
+
+    def test_counts_from_the_start_for_a_key_that_failed_before_it(self) -> None:
+        self.assertEqual(seconds_to_recover([failed(0), add(11, 12, 1)], 10, 20), 2)
 
     def test_lasts_until_the_answer_after_the_last_failure(self) -> None:
         history = [add(10, 11, 1), failed(11), add(12, 13, 2), failed(13), add(14, 15, 3)]

@@ -105,7 +105,7 @@ def seconds_to_recover(history: Iterable[Operation], start: float, end: float) -
     """
     clients = defaultdict(list)
     for operation in history:
-        if start <= operation.end <= end:
+        if operation.end <= end:
             clients[operation.key, operation.node].append(operation)
     recovered = start if clients else math.inf
     for operations in clients.values():

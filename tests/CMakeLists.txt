@@ -128,6 +128,7 @@ add_dependencies(recommend_tests programs other_ranking)
 
 if(NOT GYRE_SANITIZE)
   add_subdirectory(compile)
+  gyre_add_module(signed_tally tools/signed_tally.cpp)
   add_test(NAME tools.history COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/tools/history_test.py)
   set_tests_properties(tools.history PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tools)
   add_test(NAME system.install

@@ -1,6 +1,7 @@
-"""Clients of the benchmark service's durable counters, which record all that they see."""
+"""Clients of tests/tools/signed_tally.cpp, which record all that they see."""
 
 import http.client
+import itertools
 import json
 import random
 import threading
@@ -18,6 +19,7 @@ LONGEST_PAUSE = 0.3
 PAUSE_AFTER_FAILURE = 0.1
 NOT_RUN = {(503, "unavailable"), (503, "overloaded")}
 ORIGIN = time.monotonic()
+SERIALS = itertools.count(1)
 
 
 def now() -> float:
@@ -33,13 +35,14 @@ class Client:
         self._connection.close()
 
     def ask(self, key: str, is_add: bool) -> Operation:
-        record = partial(Operation, key, self._node, is_add, now())
+        serial = next(SERIALS)
+        record = partial(Operation, key, self._node, serial, is_add, now())
         outcome = Outcome.REFUSED
         try:
             if self._connection.sock is None:
                 self._connection.connect()
             outcome = Outcome.UNKNOWN
-            self._connection.request("POST" if is_add else "GET", f"/tally/{key}")
+            self._connection.request("POST" if is_add else "GET", f"/tally/{key}/{serial}")
             reply = self._connection.getresponse()
             body = json.load(reply)
         except (OSError, http.client.HTTPException, ValueError) as error:

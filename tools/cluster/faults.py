@@ -25,7 +25,7 @@ from .network import Network, partition
 from .servers import SECONDS_TO_SETTLE, Cluster, Node
 
 LOGS = BUILD.parent / "faults"
-SERVICE = BUILD / "bench/gyre.toml"
+MODULE = BUILD / "tests/signed_tally.so"
 LEASE = 3
 SECONDS_TO_RECOVER = LEASE + 2
 # Long enough to see that a recovery has lasted, and by how much a late one was late.
@@ -44,6 +44,8 @@ class Trial:
         self.etcd_host = network.add_host()
         self.cluster.start_etcd(self.etcd_host, [(2379, 2380), (2381, 2382), (2383, 2384)])
         self.cluster.start_postgresql(network.hub.address, 5432)
+        file = scratch / "gyre.toml"
+        file.write_text(f"modules = [{json.dumps(str(MODULE), ensure_ascii=False)}]")
         authority, authority_key = make_certificate(scratch, "authority")
         issued = ["-CA", str(authority), "-CAkey", str(authority_key)]
         issued += ["-addext", "subjectAltName=DNS:gyre", "-addext", "basicConstraints=CA:FALSE"]
@@ -59,7 +61,7 @@ class Trial:
                 f"cluster.tls.ca={authority}",
                 *overrides,
             ]
-            self.cluster.start_node(name, host, 8080, SERVICE, set_options(settings))
+            self.cluster.start_node(name, host, 8080, file, set_options(settings))
         self.cluster.await_settling()
 
     def others(self, victim: Node | None) -> list[Node]:
@@ -113,18 +115,20 @@ class Trial:
         return victim.server.name + (", the leader" if leads else "")
 
     def last_reads(self) -> list[Operation]:
-        """Each key through each node, and as PostgreSQL has it."""
         reads = []
         for node in self.cluster.nodes:
             with closing(Client(node, SECONDS_TO_RECOVER)) as client:
                 reads += [client.ask(key, is_add=False) for key in KEYS]
-        start = now()
-        sql = "SELECT convert_from(key, 'UTF8'), state::json ->> 'hits' FROM gyre_sessions"
-        stored = dict(row.split("|") for row in self.cluster.database.ask(sql).splitlines())
-        return reads + [
-            Operation(key, "postgresql", False, start, now(), Outcome.DONE, int(stored.get(key, 0)))
-            for key in KEYS
-        ]
+        return reads
+
+    def logs(self) -> dict[str, list[int]]:
+        """The serial numbers of each key's adds, straight from PostgreSQL."""
+        logs: dict[str, list[int]] = {key: [] for key in KEYS}
+        sql = "SELECT convert_from(key, 'UTF8'), entry FROM gyre_log ORDER BY number"
+        for row in self.cluster.database.ask(sql).splitlines():
+            key, serial = row.split("|")
+            logs[key].append(int(serial))
+        return logs
 
 
 OF_A_NODE: dict[str, Callable[[Trial, Node], AbstractContextManager[None]]] = {
@@ -171,12 +175,15 @@ def save(history: Sequence[Operation]) -> None:
     (LOGS / "history.jsonl").write_text("".join(lines))
 
 
-def summarise(history: Sequence[Operation]) -> None:
+def summarise(history: Sequence[Operation], logs: dict[str, list[int]]) -> None:
     print(f"\n{len(history):,} operations on {len(KEYS)} keys:")
     kinds = Counter((each.outcome.value, each.error, each.is_add) for each in history)
     for outcome, error in sorted({kind[:2] for kind in kinds}):
         adds, reads = kinds[outcome, error, True], kinds[outcome, error, False]
         print(f"{adds:>9,} adds {reads:>9,} reads  {outcome:<9}{error}".rstrip())
+    ran = {serial for log in logs.values() for serial in log}
+    unknown = [each for each in history if each.is_add and each.outcome is Outcome.UNKNOWN]
+    print(f"{sum(each.serial in ran for each in unknown):,} of the unknown adds ran.")
 
 
 def run_trial(stack: ExitStack, arguments: argparse.Namespace) -> bool:
@@ -199,10 +206,12 @@ def run_trial(stack: ExitStack, arguments: argparse.Namespace) -> bool:
                 in_time.append(suffer(trial, fault, chance, history))
     last_reads = trial.last_reads()
     trial.cluster.check_running()
-    wrong = list(check(history, last_reads))
+    logs = trial.logs()
+    (LOGS / "adds.json").write_text(json.dumps(logs))
+    wrong = list(check(history, last_reads, logs))
     history += last_reads
 
-    summarise(history)
+    summarise(history, logs)
     print("", *wrong[:MOST_FAULTS_SHOWN], sep="\n")
     print(f"The history has {len(wrong)} faults." if wrong else "The history is linearizable.")
     print(f"{sum(in_time)} of {len(in_time)} recoveries were in time.")

@@ -1,15 +1,15 @@
 """What clients saw of some counters, and whether one counter for each key could have shown it.
 
-An add returns the new count, so the answers fix the order, and there is nothing to search for: the
-add that made 1, the reads of 1, the add that made 2, and so on. A count that no add returned has to
-be the work of an add whose outcome is unknown. The history is linearizable if there are enough of
-those, and nothing in that order ended before something ahead of it began.
+Each add has a serial number, which the counter logs as it runs. So the log shows which adds ran and
+how often, and there is no order to search for: it is the add that made 1, the reads of 1, the add
+that made 2, and so on. The history is linearizable if every answer agrees with the log, and nothing
+in that order ended before something ahead of it began.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum
 
 
@@ -25,6 +25,7 @@ class Outcome(str, Enum):
 class Operation:
     key: str
     node: str
+    serial: int
     is_add: bool
     start: float
     end: float
@@ -33,50 +34,48 @@ class Operation:
     error: str = ""
 
     def __str__(self) -> str:
-        what = "the add that returned" if self.is_add else "the read of"
-        return f"{what} {self.count} through {self.node} ({self.start:.3f} to {self.end:.3f} s)"
+        what = f"{'add' if self.is_add else 'read'} {self.serial} through {self.node}"
+        return f"{what} ({self.start:.3f} to {self.end:.3f} s, answer {self.error or self.count})"
 
 
-def repeated_counts(done: Sequence[Operation]) -> Iterator[str]:
-    adds = [operation for operation in done if operation.is_add]
-    for first, second in zip(adds, adds[1:]):
-        if first.count == second.count:
-            yield f"a write was lost: {first}, and {second}"
-    for operation in done:
-        if operation.count < (1 if operation.is_add else 0):
-            yield f"a count is impossible: {operation}"
+def disagreements(history: Sequence[Operation], log: Sequence[int]) -> Iterator[str]:
+    counts = defaultdict(list)
+    for count, serial in enumerate(log, 1):
+        counts[serial].append(count)
+    for operation in history:
+        made = counts.pop(operation.serial, []) if operation.is_add else []
+        if len(made) > 1:
+            yield f"a write was doubled: {operation} made {made}"
+        elif operation.outcome is Outcome.REFUSED and made:
+            yield f"a refused write ran: {operation} made {made}"
+        elif operation.outcome is Outcome.DONE:
+            if operation.is_add and made != [operation.count]:
+                yield f"a write was {'moved' if made else 'lost'}: {operation} made {made}"
+            elif not 0 <= operation.count <= len(log):
+                yield f"a write was seen and lost: the log has {len(log)}, after {operation}"
+    for serial in counts:
+        yield f"nobody sent the add {serial}, which is in the log"
 
 
-def reversals(done: Sequence[Operation]) -> Iterator[str]:
+def reversals(history: Sequence[Operation], log: Sequence[int]) -> Iterator[str]:
+    counts = {serial: count for count, serial in enumerate(log, 1)}
+    ran = [each for each in history if each.outcome is Outcome.DONE] + [
+        replace(each, count=counts[each.serial], end=math.inf)
+        for each in history
+        if each.outcome is Outcome.UNKNOWN and each.serial in counts
+    ]
     last_to_start: Operation | None = None
-    for operation in done:
+    for operation in sorted(ran, key=lambda each: (each.count, not each.is_add, each.start)):
         if last_to_start is None or operation.start > last_to_start.start:
             last_to_start = operation
         elif operation.end < last_to_start.start:
-            fault = "writes are out of order" if last_to_start.is_add else "a read is stale"
-            yield f"{fault}, or a write was lost: {last_to_start} came after {operation}"
+            fault = "a write is out of order" if last_to_start.is_add else "a read is stale"
+            yield f"{fault}: {last_to_start} came after {operation}"
 
 
-def unexplained_counts(done: Sequence[Operation], unknown_starts: Sequence[float]) -> Iterator[str]:
-    # A lower count is needed no later than a higher one, so the earliest adds go to the lowest.
-    needed = 0
-    count = 0
-    for operation in done:
-        if operation.count > count:
-            needed += operation.count - count - (1 if operation.is_add else 0)
-            count = operation.count
-        if needed > len(unknown_starts) or (needed and unknown_starts[needed - 1] > operation.end):
-            yield f"a write was doubled, or a refused one ran: too few adds came before {operation}"
-            return
-
-
-def faults_of_key(history: Sequence[Operation]) -> Iterator[str]:
-    done = [operation for operation in history if operation.outcome is Outcome.DONE]
-    done.sort(key=lambda operation: (operation.count, not operation.is_add, operation.start))
-    unknown = [each.start for each in history if each.is_add and each.outcome is Outcome.UNKNOWN]
-    yield from repeated_counts(done)
-    yield from reversals(done)
-    yield from unexplained_counts(done, sorted(unknown))
+def faults_of_key(history: Sequence[Operation], log: Sequence[int]) -> Iterator[str]:
+    yield from disagreements(history, log)
+    yield from reversals(history, log)
 
 
 def by_key(history: Iterable[Operation]) -> dict[str, list[Operation]]:
@@ -86,16 +85,17 @@ def by_key(history: Iterable[Operation]) -> dict[str, list[Operation]]:
     return groups
 
 
-def check(history: Sequence[Operation], last_reads: Sequence[Operation]) -> Iterator[str]:
-    """What is wrong. `last_reads` were made once all else had ended, and have to agree."""
-    finals = by_key(last_reads)
+def check(
+    history: Sequence[Operation], last_reads: Sequence[Operation], logs: Mapping[str, Sequence[int]]
+) -> Iterator[str]:
+    """What is wrong. `last_reads` were made once all else had ended, and `logs` read after them."""
     for key, operations in sorted(by_key([*history, *last_reads]).items()):
-        for fault in faults_of_key(operations):
+        for fault in faults_of_key(operations, logs.get(key, [])):
             yield f"{key}: {fault}"
-        reads = finals.get(key, [])
-        answers = {each.node: each.error or each.count for each in reads}
-        if len(set(answers.values())) != 1 or reads[0].outcome is not Outcome.DONE:
-            yield f"{key}: the last reads do not agree on a count: {answers}"
+    for read in last_reads:
+        count = len(logs.get(read.key, []))
+        if read.outcome is not Outcome.DONE or read.count != count:
+            yield f"{read.key}: the log ends at {count}, but the last read was {read}"
 
 
 def seconds_to_recover(history: Iterable[Operation], start: float, end: float) -> float:

@@ -43,8 +43,8 @@ def make_calls(address: str, kind: str, load: Streams, seconds: float) -> int:
 
 
 @contextmanager
-def cluster(settings: Settings) -> Iterator[tuple[list[str], int]]:
-    """Starts etcd. Gives its pid, after the settings of nodes whose links have mutual TLS."""
+def cluster(settings: Settings, tls: bool = True) -> Iterator[tuple[list[str], int]]:
+    """Starts etcd. Gives its pid, after the settings of its nodes."""
     with tempfile.TemporaryDirectory(prefix="gyre-bench-") as name:
         folder = Path(name)
         pair = make_certificate(folder, "gyre", "-addext", "subjectAltName=DNS:gyre")
@@ -52,20 +52,22 @@ def cluster(settings: Settings) -> Iterator[tuple[list[str], int]]:
         shared = [
             f"modules=['{BUILD / 'bench/across.so'}']",
             f"cluster.etcd=http://{address}",
-            *(f"cluster.tls.{key}={path}" for key, path in zip(("cert", "key", "ca"), 2 * pair)),
         ]
+        if tls:
+            files = zip(("cert", "key", "ca"), 2 * pair)
+            shared += [f"cluster.tls.{key}={path}" for key, path in files]
         command = etcd_command("one", folder, address, {"one": peer})
         with (folder / "log").open("wb") as log, pinned(command, settings.load_core, log) as etcd:
             yield shared, etcd.pid
 
 
-def in_gyre(kind: str, load: Streams, workers: int) -> Measure:
+def in_gyre(kind: str, load: Streams, workers: int, tls: bool = True) -> Measure:
     """With more workers at the link's far end, most calls take a second hop."""
 
     def measure(settings: Settings) -> Sample:
         beside = replace(settings, server_core=settings.load_core)
         with (
-            cluster(settings) as (shared, _),
+            cluster(settings, tls) as (shared, _),
             serving(gyre(*shared, "cluster.roles=['data']", workers=workers), settings) as far,
             serving(gyre(*shared, "cluster.roles=['access']"), beside) as near,
         ):

@@ -102,6 +102,7 @@ def grpc_unary(name: str, title: str, load: rpc.Streams, limit: float = 1) -> tu
 def across_nodes(name: str, title: str, load: rpc.Streams) -> Row:
     contenders = {
         "grpc++": across.in_grpcpp(load),
+        "Session, no TLS": across.in_gyre("session", load, 1, tls=False),
         "Session": across.in_gyre("session", load, 1),
         "Session, 4 workers": across.in_gyre("session", load, 4),
         "Service, 4 workers": across.in_gyre("service", load, 4),

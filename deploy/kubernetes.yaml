@@ -1,6 +1,6 @@
 # Three nodes of one cluster, from the image that deploy/Dockerfile builds. They need an etcd, a
 # PostgreSQL database and the Secret "gyre", which docs/deploying.md shows how to make.
-# Change the image, `modules` and `cluster.etcd`.
+# It serves examples/carts. Change the image, `modules`, `[settings]` and `cluster.etcd`.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -28,6 +28,9 @@ data:
     listen = "0.0.0.0:7000"
     advertise = { env = "POD_IP" }
     tls = { cert = "/etc/gyre-links/tls.crt", key = "/etc/gyre-links/tls.key", ca = "/etc/gyre-links/ca.crt" }
+
+    [settings.shop]
+    most_of_one_item = 10
 ---
 apiVersion: apps/v1
 kind: Deployment

@@ -223,7 +223,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev faults", description=__doc__.partition(": ")[2])
     add = parser.add_argument
     add("--seconds", type=int, default=0, metavar="N", help="begin new rounds for this long")
-    add("--seed", type=int, default=random.randrange(10**6), metavar="N", help="repeat a run")
+    add("--seed", type=int, default=random.randrange(10**6), metavar="N", help="repeat its faults")
     add("--only", action="append", choices=FAULTS, metavar="FAULT", help=", ".join(FAULTS))
     add("--set", action="append", default=[], metavar="KEY=VALUE", help="a setting of every node")
     arguments = parser.parse_args()

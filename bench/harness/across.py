@@ -95,10 +95,12 @@ def many_nodes(count: int) -> Measure:
         with ExitStack() as stack:
             shared, etcd = stack.enter_context(cluster(settings))
             # With a short drain, the nodes do not hand their slots to each other in turn at the end.
-            server = gyre(*shared, "cluster.roles=['data']", "drain_timeout=0s", io="epoll")
+            own = ("cluster.roles=['data']", "drain_timeout=0s", "stall_after=forever")
+            server = gyre(*shared, *own, io="epoll")
             nodes = [stack.enter_context(serving(server, settings)) for _ in range(count)]
             pids = [pid for node in nodes for pid in family_of(node.pid)]
-            stack.callback(lambda: [os.kill(node.pid, signal.SIGTERM) for node in nodes])
+            for node in nodes:
+                stack.callback(os.kill, node.pid, signal.SIGTERM)
             await_quiet(etcd)
             details = {
                 "etcd, % of a core": busy_percent([etcd], 5),
@@ -111,7 +113,7 @@ def many_nodes(count: int) -> Measure:
                 make_calls(node.address, "session", few, 0.3)
             links = (count_descriptors(pids) - sockets) / 2
             kibibytes = (memory_bytes(pids, "Anonymous") - before) / links / 1024
-            return Sample(kibibytes, {"Links opened": links, **details})
+        return Sample(kibibytes, {"Links opened": links, **details})
 
     def await_quiet(etcd: int) -> None:
         if all(busy_percent([etcd], 1) > 30 for _ in range(120)):

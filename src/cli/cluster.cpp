@@ -16,14 +16,19 @@ void print(const node::ClusterStatus& status) {
              !status.holds_lease ? "as last heard; this node is not in touch with etcd"
              : status.is_settled ? "settled"
                                  : "moving slots");
-  constexpr std::string_view row = "{:<24}  {:<21}  {:<8}  {:>7}  {:>7}  {}\n";
-  fmt::print(row, "node", "address", "state", "workers", "version", "slots");
+  constexpr std::string_view leader = " (leader)";
+  std::size_t width = 0;
+  for (const node::ClusterStatus::Node& node : status.nodes) {
+    width = std::max(width, node.name.size() + leader.size());
+  }
+  constexpr std::string_view row = "{:<{}}  {:<21}  {:<8}  {:>7}  {:>7}  {}\n";
+  fmt::print(row, "node", width, "address", "state", "workers", "version", "slots");
   for (const node::ClusterStatus::Node& node : status.nodes) {
     std::vector<std::string> slots;
     for (const auto& [role, count] : node.slots) {
       slots.push_back(fmt::format("{} {}", role, count));
     }
-    fmt::print(row, node.name + (node.is_leader ? " (leader)" : ""), node.address,
+    fmt::print(row, node.name + std::string(node.is_leader ? leader : ""), width, node.address,
                word_for(node.state), node.workers, node.version,
                fmt::to_string(fmt::join(slots, ", ")));
     if (node.settings_failure) {

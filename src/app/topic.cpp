@@ -121,6 +121,11 @@ Step<std::vector<std::string>> await_members(const TopicDefinition& topic, std::
   co_return detail::decode<std::vector<std::string>>(reply ? reply->view() : "[]");
 }
 
+Step<std::string> await_latest(const TopicDefinition& topic, std::string key) {
+  co_return (co_await read_posts(topic.version.runtime(), topic.plan, key, 0, false, 0))
+      .head.to_text();
+}
+
 Step<Erased> open_inbox(const TopicDefinition& topic, std::string key,
                         std::optional<std::string> since) {
   auto* inbox = new Inbox;
@@ -150,6 +155,14 @@ Step<std::vector<Published<Post>>> read_page(const TopicDefinition& topic, std::
 }
 
 }  // namespace
+
+std::uint64_t number_of(std::string_view cursor) {
+  const std::optional<Cursor> parsed = cursor == "0" ? Cursor() : Cursor::parse(cursor);
+  if (!parsed) {
+    throw Error(Code::invalid_argument, "that is not a cursor");
+  }
+  return parsed->number;
+}
 
 const TopicDefinition* detail::find_topic(const Injection& injection,
                                           std::string_view message_type) {
@@ -200,6 +213,10 @@ void AnyTopicKey::send_post(Post post) const {
 
 Step<std::vector<std::string>> AnyTopicKey::members() const {
   return await_members(*topic_, key_);
+}
+
+Step<std::string> AnyTopicKey::latest() const {
+  return await_latest(*topic_, key_);
 }
 
 Step<Erased> AnyTopicKey::listen(std::optional<std::string> since) const {

@@ -126,6 +126,18 @@ TEST_F(Topics, ThatAreDurableOutlastTheServiceWithTheirIdempotencyKeys) {
   EXPECT_EQ(next_of(subscription), "3");
 }
 
+TEST_F(Topics, CountWhatFollowsACursor) {
+  start(chat_module, durable + "\ntopic.rooms.history_entries = 1");
+  EXPECT_EQ(number_of(run(room("a").latest())), 0);
+  const std::string first = say("a", "1");
+  say("a", "2");
+  const std::string third = say("a", "3");
+  EXPECT_EQ(run(room("a").latest()), third);
+  EXPECT_EQ(number_of(third) - number_of(first), 2);
+  EXPECT_EQ(number_of("0"), 0);
+  EXPECT_THROW(number_of("soon"), Error);
+}
+
 struct Order {
   Topic<Line> rooms;
   int count = 0;

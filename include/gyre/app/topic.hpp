@@ -3,6 +3,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,10 @@ struct Joined {
   /// If the Topic has presence: who is there, in order.
   std::vector<std::string> members = {};
 };
+
+/// How many messages its key had had at that cursor. A durable Topic never counts afresh, so two of
+/// a key's cursors can be compared and subtracted by this. Throws if it is not a cursor.
+std::uint64_t number_of(std::string_view cursor);
 
 struct TopicDefinition;
 
@@ -87,6 +92,8 @@ class AnyTopicKey {
 
   /// Who is subscribed, in any worker. The Topic needs presence.
   Step<std::vector<std::string>> members() const;
+  /// The cursor of the latest message, even if that is no longer kept, or of the start.
+  Step<std::string> latest() const;
 
  protected:
   Step<std::string> publish_post(detail::Post post, const PublishOptions& options) const;

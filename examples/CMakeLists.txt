@@ -29,4 +29,5 @@ set_target_properties(patterns PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/patterns)
 add_dependencies(programs patterns)
 
+add_subdirectory(chat)
 add_subdirectory(recommend)

@@ -83,7 +83,7 @@ find_package(hwy REQUIRED)
 target_link_libraries(http_tests PRIVATE hwy::hwy)
 
 gyre_add_tests(system ON_EACH_BACKEND)
-gyre_add_module(chat system/modules/chat.cpp)
+gyre_add_module(rooms system/modules/rooms.cpp)
 gyre_add_module(faulty system/modules/faulty.cpp)
 gyre_add_module(protocols system/modules/protocols.cpp)
 gyre_add_module(unlisted system/modules/unlisted.cpp)
@@ -115,16 +115,19 @@ add_library(low_memory MODULE system/modules/low_memory.cpp)
 set_target_properties(low_memory PROPERTIES PREFIX "")
 # It is preloaded, and so runs before the sanitizers' runtime is ready.
 target_compile_options(low_memory PRIVATE -fno-sanitize=all)
-add_dependencies(system_tests programs chat faulty protocols unlisted prices quotes shop low_memory)
+add_dependencies(system_tests programs rooms faulty protocols unlisted prices quotes shop low_memory)
 
 gyre_add_module(clustered cluster/clustered.cpp)
-add_dependencies(cluster_tests gyre_cli clustered chat)
+add_dependencies(cluster_tests gyre_cli clustered rooms)
 
 gyre_add_tests(recommend ON_EACH_BACKEND)
 gyre_add_module(other_ranking recommend/other_ranking.cpp)
 target_link_libraries(other_ranking PRIVATE recommend_engine)
 target_link_libraries(recommend_tests PRIVATE recommend_engine)
 add_dependencies(recommend_tests programs other_ranking)
+
+gyre_add_tests(chat ON_EACH_BACKEND)
+add_dependencies(chat_tests gyre_cli chat)
 
 if(NOT GYRE_SANITIZE)
   add_subdirectory(compile)

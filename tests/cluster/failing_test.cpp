@@ -148,7 +148,7 @@ TEST(Joining, LogsInToEtcdOverTls) {
   const Authority authority;
   const EtcdServer etcd({.tls = authority.issue("etcd"), .user = "gyre", .prefix = "/gyre/"});
   RealNode node;
-  RealNode::Settings settings{fmt::format("modules=['{}']", built("tests/chat.so")),
+  RealNode::Settings settings{fmt::format("modules=['{}']", built("tests/rooms.so")),
                               "cluster.etcd=" + etcd.url(),
                               "cluster.etcd_tls.ca=" + authority.certificate().text,
                               "cluster.etcd_user=gyre", "cluster.etcd_password=wrong"};

@@ -123,7 +123,7 @@ TEST_F(Push, ScalingDownAndStoppingCloseSocketsWith1001) {
 
 TEST_F(Push, ACrashClearsPresenceAndIsAGapUnlessTheTopicIsDurable) {
   for (const bool is_durable : {false, true}) {
-    start({"modules=" + built("tests/chat.so"), "topic.rooms.presence=true",
+    start({"modules=" + built("tests/rooms.so"), "topic.rooms.presence=true",
            fmt::format("topic.rooms.durable={}", is_durable)});
     const pid_t doomed = worker_pid(1);
     std::deque<SocketClient> anns;

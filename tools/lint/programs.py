@@ -38,6 +38,8 @@ def check_javascript(files: Sequence[Path]) -> Iterator[str]:
     scripts = [path for path in files if path.suffix == ".js"]
     packages = BUILD.parent / "peers/javascript/node_modules"
     lint = [f"{packages}/.bin/eslint", "--config", "tools/lint/eslint.config.cjs"]
-    yield from complaints(["env", f"NODE_PATH={packages.resolve()}", *lint], scripts)
+    # These are for Node.js, whose types tsc lacks.
+    for_node = [path for path in files if path.suffix == ".mjs"]
+    yield from complaints(["env", f"NODE_PATH={packages.resolve()}", *lint], scripts + for_node)
     types = ["--noEmit", "--allowJs", "--checkJs", "--strict", "--target", "es2022"]
     yield from complaints([f"{packages}/.bin/tsc", *types, "--moduleDetection", "force"], scripts)

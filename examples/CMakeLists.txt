@@ -31,3 +31,4 @@ add_dependencies(programs patterns)
 
 add_subdirectory(chat)
 add_subdirectory(recommend)
+add_subdirectory(collect)

@@ -1,6 +1,6 @@
 """The benchmark's rows: who is measured, under what load, and what Gyre has to reach."""
 
-from . import observing, recommend, rpc, web
+from . import across, collecting, observing, recommend, rpc, web
 from .changing import moving, swapping
 from .contest import Row, Target
 from .measures import (
@@ -97,6 +97,25 @@ def grpc_unary(name: str, title: str, load: rpc.Streams, limit: float = 1) -> tu
         grpc_server(name, f"{title}, as the server", load, limit),
         grpc_client(name, f"{title}, as the client", load, limit),
     )
+
+
+def across_nodes(name: str, title: str, load: rpc.Streams) -> Row:
+    contenders = {
+        "grpc++": across.in_grpcpp(load),
+        "Session": across.in_gyre("session", load, 1),
+        "Session, 4 workers": across.in_gyre("session", load, 4),
+        "Service, 4 workers": across.in_gyre("service", load, 4),
+    }
+    targets = tuple(Target(name, 0.5, "grpc++") for name in contenders if name != "grpc++")
+    return Row(name, title, "µs CPU/call", contenders, targets)
+
+
+def collect(name: str, title: str, connections: int, batch: int) -> Row:
+    contenders = {
+        "Node.js": collecting.collecting(False, connections, batch),
+        "Gyre": collecting.collecting(True, connections, batch),
+    }
+    return Row(name, title, "µs/event", contenders, (Target("Gyre", 1 / 3, "Node.js"),))
 
 
 ROWS = (
@@ -218,6 +237,10 @@ ROWS = (
     *grpc_unary("grpc-64k", "64 KB messages, 4 × 8 streams", rpc.Streams("say", 4, 8, 64_000)),
     *grpc_unary("grpc-4m", "4 MB messages, 2 × 2 streams", rpc.Streams("say", 2, 2, 4_000_000)),
     grpc_server("grpc-stream", "Two-way streaming, 16 × 4 streams", rpc.Streams("chat", 16, 4)),
+    across_nodes("across", "Calls between nodes, 512 at once", rpc.Streams("say")),
+    across_nodes("across-single", "Between nodes, one at a time", rpc.Streams("say", 1, 1)),
+    across_nodes("across-64k", "Between nodes, 64 KB, 32 at once", rpc.Streams("say", 4, 8, 64_000)),
+    Row("many-nodes", "100 nodes", "KiB/link", {"Gyre": across.many_nodes(100)}, (), is_long=True),
     Row(
         "bad-back-ends",
         "One of three servers killed, and then another slow",
@@ -231,6 +254,16 @@ ROWS = (
         Target("Gyre", 0.5, "grpc++, 2 threads"),
     ),
     recommending(recommend.MILLION, "Recommendations from a million items, at p99 ≤ 20 ms"),
+    collect("collect", "Durable events, in batches of 100", 64, 100),
+    collect("collect-single", "Durable events, one in a request", 256, 1),
+    Row(
+        "collect-pages",
+        "Memory after three million events",
+        "MiB",
+        {f"{pages:,} pages": collecting.with_pages(pages) for pages in (10**4, 10**5, 3 * 10**6)},
+        (),
+        is_long=True,
+    ),
     Row(
         "idle-memory",
         "Memory per idle HTTP connection",

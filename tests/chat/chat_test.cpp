@@ -149,7 +149,7 @@ TEST_F(Chat, GivesEachClientEveryMessageOnceAndInOrderThroughSwapsKillsAndReconn
   run_crowd(wanted != nullptr ? std::stoi(wanted) : 60, {url_of(*this)}, faults);
 }
 
-TEST_F(Chat, RunsOnAClusterBySettingsAloneAndOutlastsANode) {
+TEST_F(Chat, RunsOnAClusterBySettingsAloneAndOutlastsANodeAndItsDatabase) {
   const EtcdServer etcd;
   SqlServer database(SqlServer::Kind::postgresql);
   const Settings settings =
@@ -169,8 +169,15 @@ TEST_F(Chat, RunsOnAClusterBySettingsAloneAndOutlastsANode) {
     const auto cluster = node::ask_master(*run_folder, {node::Request::Verb::cluster})->cluster;
     return cluster->is_settled && cluster->nodes.size() == 2;
   });
-  run_crowd(40, {url_of(*this), url_of(other)}, {[&] { kill_node(other); }});
-  finish();
+  const auto restart_database = [&] {
+    database.stop();
+    database.start();
+  };
+  run_crowd(40, {url_of(*this), url_of(other)}, {[&] { kill_node(other); }, restart_database});
+  // While etcd and the database are still there.
+  master->signal(SIGTERM);
+  EXPECT_EQ(master->wait(), 0);
+  other.finish();
 }
 
 constexpr std::string_view two_users = R"js(

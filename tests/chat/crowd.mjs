@@ -2,9 +2,10 @@
 // the service. It prints "round N" when all are online and more has been said, and takes SIGUSR2
 // to mean that the next fault has struck. At the end it checks what each client has heard.
 
-import { deepEqual, equal, ok } from "node:assert/strict";
+import { deepEqual, equal } from "node:assert/strict";
 
-import { signUp } from "../../examples/chat/web/chat.js";
+import { request } from "../../examples/chat/web/api.js";
+import { logIn, signUp } from "../../examples/chat/web/chat.js";
 import { connect, password, pause, pooledFetch, until, wholeHistory } from "./clients.mjs";
 
 const [size, rounds] = process.argv.slice(2, 4).map(Number);
@@ -15,8 +16,10 @@ const seconds = 40 + size / 50;
 
 const anyOf = (list) => list[Math.floor(Math.random() * list.length)];
 
+/** As a load balancer with health checks would. Only the first node outlasts the faults. */
 function route(target) {
-  return Object.assign(new URL(target), { port: new URL(anyOf(urls)).port });
+  const node = new URL(faults > 0 ? urls[0] : anyOf(urls));
+  return Object.assign(new URL(target), { port: node.port });
 }
 
 let faults = 0;
@@ -30,10 +33,19 @@ setTimeout(() => {
 async function fill(name) {
   const members = [];
   for (let index = 0; index < roomSize; ++index) {
-    const token = await signUp({ url: urls[0], fetch: pooledFetch }, `${name}-${index}`, password);
-    const headers = { Authorization: `Bearer ${token}` };
-    ok((await pooledFetch(`${anyOf(urls)}/api/rooms/${name}`, { method: "PUT", headers })).ok);
-    members.push(token);
+    const server = { url: anyOf(urls), fetch: pooledFetch };
+    const login = [server, `${name}-${index}`, password];
+    // On a busy machine, a node may be without its lease for a moment.
+    await until(async () => {
+      try {
+        server.token = await signUp(...login).catch(() => logIn(...login));
+        await request(server, "PUT", ["rooms", name]);
+        return true;
+      } catch {
+        return false;
+      }
+    });
+    members.push(server.token);
   }
   const chats = members.map((token) => connect(urls[0], token, { route }));
   for (const chat of chats) chat.on("status", (status) => (connections += status === "online"));

@@ -1,6 +1,6 @@
 """The benchmark's rows: who is measured, under what load, and what Gyre has to reach."""
 
-from . import across, collecting, observing, recommend, rpc, web
+from . import across, chat, collecting, observing, recommend, rpc, web
 from .changing import moving, swapping
 from .contest import Row, Target
 from .measures import (
@@ -204,6 +204,16 @@ ROWS = (
         "B/connection",
         {"Bun": web.idle_sockets(web.bun_sockets), "Gyre": web.idle_sockets(gyre())},
         (Target("Gyre", 192),),
+    ),
+    Row(
+        "chat",
+        "Chat, 10,000 clients in 500 rooms, 1,000 messages a second",
+        "µs CPU/delivery",
+        {
+            "Socket.IO": chat.talking(chat.in_socket_io, "socket.io"),
+            "Gyre": chat.talking(chat.in_gyre, "gyre"),
+        },
+        (Target("Gyre", 1 / 5, "Socket.IO"),),
     ),
     static_file("small-file", web.SMALL_FILE),
     static_file("large-file", web.LARGE_FILE),

@@ -1,4 +1,5 @@
-// examples/chat, with its own settings, on real nodes. The clients are the scripts beside this file.
+// examples/chat, with its own settings, on real nodes. The clients are the scripts beside this
+// file.
 
 #include <fmt/core.h>
 #include <sys/resource.h>

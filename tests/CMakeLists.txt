@@ -134,6 +134,7 @@ add_dependencies(chat_tests gyre_cli chat)
 
 if(NOT GYRE_SANITIZE)
   add_subdirectory(compile)
+  gyre_add_module(signed_tally tools/signed_tally.cpp)
   add_test(NAME tools.history COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/tools/history_test.py)
   set_tests_properties(tools.history PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tools)
   add_test(NAME system.install

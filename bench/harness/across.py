@@ -94,7 +94,7 @@ def many_nodes(count: int) -> Measure:
     def measure(settings: Settings) -> Sample:
         with ExitStack() as stack:
             shared, etcd = stack.enter_context(cluster(settings))
-            # With a short drain, the nodes do not hand their slots to each other in turn at the end.
+            # With no drain, the nodes do not hand their slots to each other at the end.
             own = ("cluster.roles=['data']", "drain_timeout=0s", "stall_after=forever")
             server = gyre(*shared, *own, io="epoll")
             nodes = [stack.enter_context(serving(server, settings)) for _ in range(count)]

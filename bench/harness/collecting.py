@@ -16,6 +16,8 @@ from .settings import BUILD, ROOT, BenchError, Settings
 from .stores import postgresql
 
 FILE = BUILD / "examples/collect/gyre.toml"
+# Ids come in no order, as UUIDs do.
+SCATTER = 0x9E3779B97F4A7C15
 
 
 def node_collector(url: str) -> Callable[[Site], Command]:
@@ -36,7 +38,7 @@ async def send_events(
         reader, writer = await asyncio.open_connection(HOST, int(address.split(":")[1]))
         while not is_over(begun):
             numbers = range(begun, begun := begun + batch)
-            events = (one % (n * 0x9E3779B97F4A7C15 % 2**64, n % 50_021, n % pages) for n in numbers)
+            events = (one % (n * SCATTER % 2**64, n % 50_021, n % pages) for n in numbers)
             body = f"[{','.join(events)}]"
             head = f"POST /events HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}"
             writer.write(f"{head}\r\n\r\n{body}".encode())
@@ -66,9 +68,10 @@ def collecting(is_gyre: bool, connections: int, batch: int) -> Measure:
         try:
             before, start = cpu_nanoseconds(pids), time.monotonic()
             end = start + 2 * settings.seconds
-            sent = asyncio.run(
-                send_events(running.address, connections, batch, 10_000, lambda _: time.monotonic() > end)
+            sending = send_events(
+                running.address, connections, batch, 10_000, lambda _: time.monotonic() > end
             )
+            sent = asyncio.run(sending)
         finally:
             os.sched_setaffinity(0, cores)
         acknowledged = time.monotonic()
@@ -95,9 +98,10 @@ def with_pages(pages: int) -> Measure:
 
     def measure(settings: Settings) -> Sample:
         with serving(gyre(file=FILE), settings, speaks_http1=False) as running:
-            sent = asyncio.run(send_events(running.address, 8, 500, pages, lambda n: n >= 3_000_000))
+            sent = asyncio.run(send_events(running.address, 8, 500, pages, lambda n: n >= 3e6))
             check_count(running, sent)
             pids = family_of(running.pid)
-            return Sample(memory_bytes(pids, "Anonymous") / 2**20, {MEMORY: memory_bytes(pids, "Pss") / 2**20})
+            own, shared = (memory_bytes(pids, kind) / 2**20 for kind in ("Anonymous", "Pss"))
+            return Sample(own, {MEMORY: shared})
 
     return measure

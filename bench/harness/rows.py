@@ -250,8 +250,8 @@ ROWS = (
     grpc_server("grpc-stream", "Two-way streaming, 16 × 4 streams", rpc.Streams("chat", 16, 4)),
     across_nodes("across", "Calls between nodes, 512 at once", rpc.Streams("say")),
     across_nodes("across-single", "Between nodes, one at a time", rpc.Streams("say", 1, 1)),
-    across_nodes("across-64k", "Between nodes, 64 KB, 32 at once", rpc.Streams("say", 4, 8, 64_000)),
-    Row("many-nodes", "100 nodes", "KiB/link", {"Gyre": across.many_nodes(100)}, (), is_long=True),
+    across_nodes("across-64k", "64 KB between nodes, 32 at once", rpc.Streams("say", 4, 8, 64_000)),
+    Row("many-nodes", "100 nodes", "KiB/link", {"Gyre": across.many_nodes(100)}, (), None, True),
     Row(
         "bad-back-ends",
         "One of three servers killed, and then another slow",

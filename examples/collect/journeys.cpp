@@ -38,7 +38,7 @@ std::size_t depth_in(const Steps& steps, const std::vector<Journeys::Mark>& mark
 }  // namespace
 
 void Journeys::add(std::uint64_t visitor, const Event& event, const Options& options) {
-  if (visitors.size() >= most_visitors && !visitors.contains(visitor)) {
+  if (visitors.size() >= most_visitors || remembered >= most_visits) {
     forget_idlest();
   }
   Visitor& own = visitors[visitor];
@@ -79,8 +79,7 @@ void Journeys::add(std::uint64_t visitor, const Event& event, const Options& opt
 // A late event may lengthen a visit, or join two into one.
 void Journeys::add_to_visits(Visitor& visitor, Time time, Time gap) {
   auto& own = visitor.visits;
-  const auto first =
-      std::ranges::find_if(own, [&](const auto& visit) { return time - visit.second <= gap; });
+  const auto first = std::ranges::lower_bound(own, time - gap, {}, &std::pair<Time, Time>::second);
   const auto end =
       std::find_if(first, own.end(), [&](const auto& visit) { return visit.first - time > gap; });
   std::pair joined(time, time);
@@ -88,14 +87,16 @@ void Journeys::add_to_visits(Visitor& visitor, Time time, Time gap) {
     joined = {std::min(time, first->first), std::max(time, std::prev(end)->second)};
   }
   visits = visits + 1 - static_cast<std::uint64_t>(end - first);
+  remembered -= own.size();
   if (end - first == 1) {
     *first = joined;
   } else {
     own.insert(own.erase(first, end), joined);
   }
-  if (own.size() > most_visits) {
+  if (own.size() > most_visits_of_one) {
     own.erase(own.begin());
   }
+  remembered += own.size();
 }
 
 void Journeys::forget_idlest() {
@@ -106,7 +107,11 @@ void Journeys::forget_idlest() {
   }
   const auto cut = ages.begin() + (std::ssize(ages) / 4);
   std::ranges::nth_element(ages, cut);
-  std::erase_if(visitors, [&](const auto& entry) { return entry.second.seen < *cut; });
+  std::erase_if(visitors, [&](const auto& entry) {
+    const bool is_idle = entry.second.seen < *cut;
+    remembered -= is_idle ? entry.second.visits.size() : 0;
+    return is_idle;
+  });
 }
 
 std::vector<std::uint64_t> Journeys::funnel(const Steps& steps) const {

@@ -11,7 +11,8 @@ namespace collect {
 struct Journeys {
   /// Beyond these, the oldest are forgotten.
   static constexpr std::size_t most_visitors = 32'768;
-  static constexpr std::size_t most_visits = 64;
+  static constexpr std::size_t most_visits = 262'144;
+  static constexpr std::size_t most_visits_of_one = 4096;
   static constexpr std::size_t most_marks = 64;
 
   /// When a visitor took a step of some funnel, and the hash of that step.
@@ -35,6 +36,8 @@ struct Journeys {
   std::unordered_map<std::uint64_t, Visitor> visitors;
   std::uint64_t seen = 0;
   std::uint64_t visits = 0;
+  /// How many of those `visitors` has.
+  std::uint64_t remembered = 0;
   /// By the hash of a funnel's steps, so that one which is changed starts afresh.
   std::map<std::uint64_t, std::vector<std::uint64_t>> funnels;
 };

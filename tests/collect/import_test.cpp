@@ -34,6 +34,7 @@ TEST_F(Import, CountsARealLogOnceThoughItsNodeIsKilledHalfWay) {
   const Summary all = summary();
   EXPECT_EQ(all.events, 10'000);
   EXPECT_NEAR(all.visitors, 1753, 35);
+  EXPECT_EQ(all.visits, 3052);
   EXPECT_EQ(std::vector(all.top_pages.begin(), all.top_pages.begin() + 3),
             (std::vector<Summary::Page>{
                 {"/favicon.ico", 807}, {"/style2.css", 546}, {"/reset.css", 538}}));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <simdjson.h>
 
+#include <algorithm>
 #include <ctime>
 
 #include "parsing.hpp"
@@ -55,7 +56,7 @@ std::string as_url(std::string_view bytes) {
 Parsed read_line(std::string_view line, std::array<std::string, 3>& texts) {
   const std::size_t open = line.find('[');
   const std::size_t close = line.find(']', open);
-  if (close == std::string_view::npos || !line.substr(close).contains('"')) {
+  if (close == std::string_view::npos || std::ranges::count(line.substr(close), '"') < 2) {
     return std::unexpected("it is not in the common or the combined log format");
   }
   const std::optional<Time> time = read_time(std::string(line.substr(open + 1, close - open - 1)));

@@ -77,7 +77,13 @@ class LineFile {
   /// Nothing once it has to be filled again.
   std::optional<std::string_view> next() {
     const auto line = lines_.next(rest_, is_whole_);
-    id = line ? hash_of(*line, id) : id;
+    if (line) {
+      // The line of a log counts as far as its request, since its server may not have written the
+      // rest yet.
+      const std::size_t end =
+          line->starts_with('{') ? line->size() : line->find('"', line->find('"') + 1);
+      id = hash_of(line->substr(0, end), id);
+    }
     count += line ? 1 : 0;
     return line;
   }
@@ -144,7 +150,9 @@ struct Importer {
   gyre::Step<> store(Shipment shipment, const LineFile& file) {
     const std::uint64_t lines = file.count - progress.done;
     co_await intake.store(std::move(shipment));
-    co_await imports[key].call<&Import::advance>(marked, file.count, file.id);
+    // The mark before the last line stays, as that line may yet change.
+    co_await imports[key].call<&Import::advance>(file.count < progress.lines ? marked : 0,
+                                                 file.count, file.id);
     marked = progress.done = file.count;
     co_await reports["latest"].call<&Report::write>(progress);
     if (gyre::Clock::now() >= next_log) {
@@ -172,7 +180,8 @@ struct Importer {
           continue;
         }
         read(*line, file, shipment);
-        if (shipment.size() == at_once || (shipment.size() > 0 && file.count == progress.lines)) {
+        if (shipment.size() == at_once ||
+            (shipment.size() > 0 && file.count + 1 >= progress.lines)) {
           co_await store(std::exchange(shipment, {}), file);
         }
       }

@@ -27,6 +27,7 @@ class Cluster {
 
   virtual NodeId self() const = 0;
   virtual bool has_role(Role role) const = 0;
+  virtual bool has_node(NodeId node) const = 0;
 
   /// Takes a Session's call to the node that owns its slot, in order, and a Service's to any node
   /// with the role. Returns the waiting call, or null and its outcome. It needs no retry.

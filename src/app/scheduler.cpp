@@ -14,14 +14,26 @@
 namespace gyre {
 namespace builtin {
 
+struct Roll {
+  using IsHandle = void;
+  static Roll inject(const Injection& injection) { return {&injection.version.runtime()}; }
+
+  bool has_left(WorkerId worker) const {
+    const Cluster* cluster = runtime->cluster();
+    return cluster != nullptr && node_of(worker) != 0 && !cluster->has_node(node_of(worker));
+  }
+
+  const Runtime* runtime = nullptr;
+};
+
 // Every worker asks this Session for each tick, and the first to ask runs it.
 struct Rota {
   bool claim(WallTime tick, WorkerId worker, WallTime until) {
     // A worker asks only when it is not running the Cmd, so its own claim is from before a crash.
-    if (tick <= last_tick || (tick < held_until && worker != holder)) {
+    if (tick <= last_tick || (tick < held_until && worker != holder && !roll.has_left(holder))) {
       return false;
     }
-    *this = {tick, worker, until};
+    *this = {tick, worker, until, roll};
     return true;
   }
 
@@ -30,6 +42,7 @@ struct Rota {
   WallTime last_tick = 0;
   WorkerId holder = 0;
   WallTime held_until = 0;
+  Roll roll;
 };
 
 }  // namespace builtin

@@ -98,10 +98,21 @@ void Tenure::cancel_interleaved(Shards shards) {
   }
 }
 
-void Tenure::freeze(Shards shards) {
-  for (Shard shard = shards.first; shard < shards.end; ++shard) {
-    shard_at(shards.role, shard).state = State::frozen;
+// A view may have taken them since the order was given.
+void Tenure::set_state(Shards shards, State state) {
+  for (Shard index = shards.first; index < shards.end; ++index) {
+    State& own = shard_at(shards.role, index).state;
+    own = own == State::paused || own == State::frozen ? state : own;
   }
+}
+
+void Tenure::pause(Shards shards) {
+  set_state(shards, State::paused);
+  host_.on_ownership_changed();
+}
+
+void Tenure::freeze(Shards shards) {
+  set_state(shards, State::frozen);
   evict(shards, true);
 }
 

@@ -39,6 +39,7 @@ class Tenure : private Timer {
   /// Drops the Sessions of the shards that have gone, and has the parked calls made again.
   void settle(const std::function<Claim(Role, Shard)>& claim_of);
 
+  void pause(Shards shards);
   bool is_quiet(Shards shards) const;
   void cancel_interleaved(Shards shards);
   /// Its durable Sessions are unloaded, since they are loaded anew wherever they are next called.
@@ -66,6 +67,7 @@ class Tenure : private Timer {
   const ShardState& shard_at(Role role, Shard shard) const {
     return shards_[std::to_underlying(role)][shard];
   }
+  void set_state(Shards shards, State state);
   void evict(Shards shards, bool only_durable);
   void on_timer() override;
 

@@ -17,6 +17,7 @@ using Kind = node::ChannelMessage::Kind;
 
 // This part of the lease is given up, for etcd's clock to run faster than the node's.
 constexpr int margin_fraction = 10;
+constexpr Duration longest_settling = std::chrono::seconds(5);
 
 }  // namespace
 
@@ -40,6 +41,7 @@ void Briefing::update() {
       report_changes(next);
       view_ = std::move(next);
       send_view();
+      see_off_leavers();
     }
   }
   const TimePoint until =
@@ -47,6 +49,20 @@ void Briefing::update() {
   if (seat_.lease() != 0 && until > serves_until_) {
     serves_until_ = until;
     send_lease();
+  }
+}
+
+void Briefing::see_off_leavers() {
+  const Table& table = seat_.roster().table;
+  std::set<NodeId> gone;
+  for (const auto& [id, state] : table.nodes) {
+    if (state == MemberState::leaving && table.owns_nothing(id)) {
+      gone.insert(id);
+    }
+  }
+  if (!std::ranges::includes(seat_.record.seen_off, gone)) {
+    seat_.record.seen_off = std::move(gone);
+    seat_.publish();
   }
 }
 
@@ -142,22 +158,59 @@ Step<> Briefing::hand_shards_over(Mutex& one_change) {
 }
 
 // A worker that ends meanwhile has lost its Sessions anyway.
-Step<> Briefing::hand_over(ShardMove move) {
-  begun_ = move.number;
-  update();
+Step<std::optional<std::string>> Briefing::order_all(const ShardMove& move, node::MoveStage stage) {
   std::vector<const Child*> asked;
   for (Child& child : crew_.children()) {
     if (child.state() == Child::State::serving || child.state() == Child::State::draining) {
-      child.order({.verb = node::Order::Verb::hand_over_shards, .shard_move = move});
+      child.order(
+          {.verb = node::Order::Verb::hand_over_shards, .shard_move = move, .stage = stage});
       asked.push_back(&child);
     }
   }
   co_await crew_.until([&] { return std::ranges::none_of(asked, &Child::owes_answer); });
-  Member::Handed handed{move.number};
   for (const Child* child : asked) {
-    handed.failure =
-        child->answer() && child->answer()->failure ? child->answer()->failure : handed.failure;
+    if (child->answer() && child->answer()->failure) {
+      co_return child->answer()->failure;
+    }
   }
+  co_return std::nullopt;
+}
+
+// So that one Session which cannot move holds back as few others as may be.
+void Briefing::note_stuck(Shards shards, bool has_failed) {
+  std::vector<Shards>& stuck = seat_.record.stuck;
+  std::erase_if(stuck, [&](const Shards& each) {
+    return view_.owner_of(each.role, each.first) != view_.self ||
+           (each.role == shards.role && each.first < shards.end && shards.first < each.end);
+  });
+  const auto middle = static_cast<Shard>((shards.first + shards.end) / 2);
+  for (const Shards half :
+       {Shards{shards.role, shards.first, middle}, Shards{shards.role, middle, shards.end}}) {
+    if (has_failed && half.first < half.end) {
+      stuck.push_back(half);
+    }
+  }
+}
+
+Step<> Briefing::hand_over(ShardMove move) {
+  using enum node::MoveStage;
+  begun_ = move.number;
+  update();
+  Member::Handed handed{move.number};
+  for (const TimePoint end = Clock::now() + longest_settling;;) {
+    handed.failure = co_await order_all(move, settle);
+    if (handed.failure) {
+      break;
+    }
+    handed.failure = co_await order_all(move, freeze);
+    if (!handed.failure || Clock::now() >= end) {
+      break;
+    }
+  }
+  if (!handed.failure) {
+    handed.failure = co_await order_all(move, send);
+  }
+  note_stuck(move.shards, handed.failure.has_value());
   if (handed.failure) {
     log::warning("cannot hand slots to another node", {{"error", *handed.failure}});
   } else if (move.is_forced) {

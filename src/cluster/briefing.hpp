@@ -30,6 +30,9 @@ class Briefing {
   void send_lease();
   /// Null if there is none.
   const ShardMove* find_own_move() const;
+  Step<std::optional<std::string>> order_all(const ShardMove& move, node::MoveStage stage);
+  void note_stuck(Shards shards, bool has_failed);
+  void see_off_leavers();
   Step<> hand_over(ShardMove move);
 
   node::Crew& crew_;

@@ -21,10 +21,30 @@ namespace {
 
 using node::Request;
 
-std::string default_name(const net::Address& address) {
+constexpr Duration longest_farewell = std::chrono::seconds(3);
+
+std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> host{};
   gethostname(host.data(), HOST_NAME_MAX);
-  return fmt::format("{}:{}", host.data(), address.port());
+  return host.data();
+}
+
+void check_peer(const net::Address& own, const Member& other) {
+  if (other.protocol != node::node_protocol) {
+    throw Error(
+        Code::conflict,
+        fmt::format("the node {} speaks node protocol {}, and this Gyre speaks {}; stop the "
+                    "whole cluster to change from one to the other",
+                    other.name, other.protocol, node::node_protocol));
+  }
+  if (other.host != host_name() &&
+      (node::is_on_this_machine(own) || node::is_on_this_machine(other.address))) {
+    throw Error(
+        Code::conflict,
+        fmt::format("this node and the node {} are on different hosts, and one has its links on "
+                    "loopback; set cluster.listen and cluster.tls on both",
+                    other.name));
+  }
 }
 
 // Two nodes that put one type in two roles would each have an owner for its keys.
@@ -60,13 +80,10 @@ class EtcdMembership final : public node::Membership {
       throw Error(Code::conflict, *roster.fault);
     }
     for (const auto& [id, member] : roster.members) {
-      if (member.protocol != node::node_protocol) {
-        throw Error(
-            Code::conflict,
-            fmt::format("the node {} speaks node protocol {}, and this Gyre speaks {}; stop the "
-                        "whole cluster to change from one to the other",
-                        member.name, member.protocol, node::node_protocol));
-      }
+      check_peer(gate_.address(), member);
+    }
+    for (const auto& [key, value] : roster.settings) {
+      log::info("starting with a live setting", {{"etcd_key", seat_.key(settings_folder) + key}});
     }
     crew_.replace_release(
         crew_.release().with_live(crew_.release().number, as_overrides(roster.settings)));
@@ -94,6 +111,13 @@ class EtcdMembership final : public node::Membership {
     }
     if (seat_.lease() != 0 && !has_handed_over()) {
       log::warning("leaving without having handed every slot over");
+    } else if (holds_lease() && seat_.roster().table.owns_nothing(seat_.self())) {
+      // A node whose copy of the table is behind would still send its calls here.
+      co_await any(sleep(longest_farewell), seat_.until([this] {
+        return std::ranges::all_of(seat_.roster().members, [&](const auto& entry) {
+          return entry.second.seen_off.contains(seat_.self());
+        });
+      }));
     }
   }
 
@@ -184,10 +208,12 @@ class EtcdMembership final : public node::Membership {
 
   void begin() {
     const node::ClusterSettings& cluster = settings().cluster;
-    seat_.record = {.protocol = node::node_protocol,
-                    .name = cluster.node.value_or(default_name(gate_.address())),
-                    .address = gate_.address(),
-                    .roles = cluster.roles};
+    seat_.record = {
+        .protocol = node::node_protocol,
+        .name = cluster.node.value_or(fmt::format("{}:{}", host_name(), gate_.address().port())),
+        .host = host_name(),
+        .address = gate_.address(),
+        .roles = cluster.roles};
     describe_crew();
     for (std::size_t index = 0; index < crew_.listeners().size(); ++index) {
       const node::Listener& listener = crew_.listeners()[index];

@@ -3,6 +3,7 @@
 #include <gyre/core/combine.hpp>
 #include <gyre/observe/log.hpp>
 
+#include "app/wall_clock.hpp"
 #include "cluster/planner.hpp"
 
 namespace gyre::cluster {
@@ -47,12 +48,16 @@ class Leader {
     for (const auto& [way, end] : resting_) {
       avoided.insert(way);
     }
-    Table next = next_table(roster.table, roster.members, avoided);
+    Table next = roster.table;
+    if (roster.table_revision == 0) {
+      // Nodes may remember the numbers of a table that has been deleted.
+      next.epoch = next.last_move = static_cast<std::uint64_t>(wall_now());
+    }
+    next = next_table(std::move(next), roster.members, avoided);
     if (next == roster.table) {
       return std::nullopt;
     }
-    // It outgrows that of a table which has been deleted.
-    next.epoch = std::max<std::uint64_t>(next.epoch + 1, roster.members.rbegin()->first);
+    ++next.epoch;
     return next;
   }
 

@@ -79,15 +79,23 @@ Surplus find_surplus(Table& table, const Members& members, Role role) {
   return surplus;
 }
 
-void deal_orphans(Table& table, const Members& members, Role role, Surplus& surplus) {
+// A node that is leaving is better than none, since it has work of its own to finish.
+void deal_orphans(Table& table, const Members& members, Role role) {
+  Surplus surplus = find_surplus(table, members, role);
+  NodeId last_resort = 0;
+  for (const auto& [id, member] : members) {
+    last_resort = member.roles.contains(role) && table.nodes.at(id) == MemberState::leaving
+                      ? id
+                      : last_resort;
+  }
   bool has_lost = false;
   auto taker = surplus.begin();
   for (NodeId& owner : owners_in(table, role)) {
     if (!members.contains(owner)) {
       taker = std::find_if(taker, surplus.end(), [](const auto& each) { return each.second < 0; });
       has_lost = has_lost || owner != 0;
-      owner = taker != surplus.end() ? taker->first : 0;
-      if (owner != 0) {
+      owner = taker != surplus.end() ? taker->first : last_resort;
+      if (taker != surplus.end()) {
         ++taker->second;
       }
     }
@@ -95,33 +103,56 @@ void deal_orphans(Table& table, const Members& members, Role role, Surplus& surp
   table.losses += has_lost ? 1 : 0;
 }
 
-void begin_moves(Table& table, const Members& members, Role role, Surplus& surplus,
-                 const std::set<Way>& avoided) {
-  const std::vector<NodeId>& owners = owners_in(table, role);
+// Empty if the node has none of that kind.
+Shards next_run(const std::vector<NodeId>& owners, Role role, NodeId id, const Member& member,
+                bool is_stuck) {
+  const auto is_free = [&](Shard shard) {
+    return owners[shard] == id && std::ranges::none_of(member.stuck, [&](const Shards& each) {
+             return each.role == role && each.contains(shard);
+           });
+  };
+  Shards run{role};
+  if (is_stuck) {
+    const auto found = std::ranges::find_if(member.stuck, [&](const Shards& each) {
+      return each.role == role && each.first < shard_count && owners[each.first] == id;
+    });
+    run.first = run.end = found != member.stuck.end() ? found->first : 0;
+    while (found != member.stuck.end() && run.end < std::min(found->end, shard_count) &&
+           owners[run.end] == id) {
+      ++run.end;
+    }
+    return run;
+  }
+  while (run.first < shard_count && !is_free(run.first)) {
+    ++run.first;
+  }
+  for (run.end = run.first; run.end < shard_count && is_free(run.end);) {
+    ++run.end;
+  }
+  return run;
+}
+
+void begin_moves(Table& table, const Members& members, Role role, const std::set<Way>& avoided,
+                 bool of_stuck) {
+  Surplus surplus = find_surplus(table, members, role);
   for (auto& [from, spare] : surplus) {
-    const auto first = std::ranges::find(owners, from);
-    if (spare <= 0 || first == owners.end() ||
-        std::ranges::find(table.moves, from, &ShardMove::from) != table.moves.end()) {
+    if (spare <= 0 || std::ranges::find(table.moves, from, &ShardMove::from) != table.moves.end()) {
       continue;
     }
+    Shards run = next_run(owners_in(table, role), role, from, members.at(from), of_stuck);
     const bool is_forced = table.nodes.at(from) == MemberState::isolated;
     const auto poorest = std::ranges::min_element(surplus, {}, [&](const auto& each) {
       const bool is_barred = avoided.contains({from, each.first}) ||
                              (!is_forced && members.at(from).unreachable.contains(each.first));
       return is_barred ? PTRDIFF_MAX : each.second;
     });
-    if (poorest->second >= 0) {
+    if (poorest->second >= 0 || run.first == run.end) {
       continue;
     }
-    const auto run =
-        std::find_if(first, owners.end(), [&](NodeId id) { return id != from; }) - first;
-    const std::ptrdiff_t count = std::min({run, spare, -poorest->second, most_shards_per_move});
-    const auto start = static_cast<Shard>(first - owners.begin());
-    table.moves.push_back({++table.last_move,
-                           {role, start, static_cast<Shard>(start + count)},
-                           from,
-                           poorest->first,
-                           is_forced});
+    const auto count = std::min<std::ptrdiff_t>(
+        {run.end - run.first, spare, -poorest->second, most_shards_per_move});
+    run.end = static_cast<Shard>(run.first + count);
+    table.moves.push_back({++table.last_move, run, from, poorest->first, is_forced});
     spare -= count;
     poorest->second += count;
   }
@@ -132,11 +163,14 @@ void begin_moves(Table& table, const Members& members, Role role, Surplus& surpl
 Table next_table(Table table, const Members& members, const std::set<Way>& avoided) {
   end_moves(table, members);
   judge_nodes(table, members);
-  // Most Sessions are of the logic role, so that goes first.
-  for (const Role role : {Role::logic, Role::data, Role::access}) {
-    Surplus surplus = find_surplus(table, members, role);
-    deal_orphans(table, members, role, surplus);
-    begin_moves(table, members, role, surplus, avoided);
+  for (const Role role : all_roles) {
+    deal_orphans(table, members, role);
+  }
+  for (const bool of_stuck : {false, true}) {
+    // Most Sessions are of the logic role, so that goes first.
+    for (const Role role : {Role::logic, Role::data, Role::access}) {
+      begin_moves(table, members, role, avoided, of_stuck);
+    }
   }
   return table;
 }

@@ -79,6 +79,10 @@ std::size_t Table::count_of(NodeId node, Role role) const {
   return std::ranges::count(owners.at(static_cast<std::size_t>(role)), node);
 }
 
+bool Table::owns_nothing(NodeId node) const {
+  return std::ranges::all_of(all_roles, [&](Role role) { return count_of(node, role) == 0; });
+}
+
 Roster Roster::read(const Entries& entries) {
   Roster roster;
   for (const auto& [key, entry] : entries) {

@@ -41,6 +41,7 @@ struct Member {
 
   unsigned protocol = 0;
   std::string name = {};
+  std::string host = {};
   net::Address address = {};
   std::set<Role> roles = {};
   std::size_t workers = 0;
@@ -51,6 +52,10 @@ struct Member {
   std::map<WorkerId, unsigned> deaths = {};
   std::set<NodeId> unreachable = {};
   Handed handed = {};
+  /// The halves of its moves that have failed, oldest first. They go after all its other shards.
+  std::vector<Shards> stuck = {};
+  /// The nodes that are leaving, and to which its workers no longer send calls.
+  std::set<NodeId> seen_off = {};
   Asking asking = {};
   /// By the node that asked.
   std::map<NodeId, Answer> answers = {};
@@ -71,6 +76,7 @@ struct Table {
   static Table from_text(std::string_view text);
 
   std::size_t count_of(NodeId node, Role role) const;
+  bool owns_nothing(NodeId node) const;
 
   std::uint64_t epoch = 0;
   /// As in a ClusterView.

@@ -1,6 +1,7 @@
 // The table [cluster] of gyre.toml.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <set>
 #include <string>
@@ -17,6 +18,12 @@ namespace gyre::node {
 /// Whether it is 0.0.0.0 or [::].
 inline bool is_unspecified(const net::Address& address) {
   return !address.is_unix() && address.ip_bytes().find_first_not_of('\0') == std::string_view::npos;
+}
+
+inline bool is_on_this_machine(const net::Address& address) {
+  return std::ranges::any_of(std::array{"127.0.0.0/8", "::1", "unix"}, [&](const char* network) {
+    return net::Network::parse(network).contains(address);
+  });
 }
 
 struct LinkTlsSettings {

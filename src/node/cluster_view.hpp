@@ -24,6 +24,14 @@ struct ShardMove {
   bool operator==(const ShardMove&) const = default;
 };
 
+/// Every worker of the source ends one stage before any begins the next, since a method in one may
+/// be waiting for a Session in another.
+enum class MoveStage {
+  settle,  ///< Thaws the shards, and waits until they are quiet.
+  freeze,  ///< Fails if they no longer are.
+  send,
+};
+
 /// By role, and then by shard. 0 is nobody.
 using ShardOwners = std::array<std::vector<NodeId>, all_roles.size()>;
 

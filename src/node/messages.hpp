@@ -84,7 +84,7 @@ struct Order {
     commit,   ///< `version`
     discard,
     hand_over,         ///< `move`
-    hand_over_shards,  ///< `shard_move`
+    hand_over_shards,  ///< `shard_move`, `stage`
     set_table,         ///< `table`
     retire,
   };
@@ -95,6 +95,7 @@ struct Order {
   Move move = {};
   SlotTable table = {};
   ShardMove shard_move = {};
+  MoveStage stage = MoveStage::settle;
 };
 
 struct Answer {

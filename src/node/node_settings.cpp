@@ -44,12 +44,6 @@ void check_listener(const Requirement& require, const Listener& listener) {
   }
 }
 
-bool is_on_this_machine(const net::Address& address) {
-  return std::ranges::any_of(std::array{"127.0.0.0/8", "::1", "unix"}, [&](const char* network) {
-    return net::Network::parse(network).contains(address);
-  });
-}
-
 void check_cluster(const Requirement& require, const ClusterSettings& cluster) {
   using namespace std::chrono_literals;
   const auto is_in_name = [](unsigned char letter) {

@@ -209,14 +209,23 @@ void Nodes::mend_topics(const ClusterView& before) {
   }
 }
 
-Step<> Nodes::hand_over(ShardMove move) {
+Step<> Nodes::hand_over(ShardMove move, MoveStage stage) {
   if (move.is_forced) {
     tenure_.abandon(move.shards);
   }
-  co_await settling_.freeze_when_quiet(tenure_, move.shards);
-  if (move.is_forced) {
-    co_return;
+  if (stage == MoveStage::settle) {
+    tenure_.pause(move.shards);
+    co_await settling_.until_quiet(tenure_, move.shards);
+  } else if (!tenure_.is_quiet(move.shards)) {
+    throw Error(Code::unavailable, "Sessions that have to move keep being called by others");
+  } else if (stage == MoveStage::freeze) {
+    tenure_.freeze(move.shards);
+  } else if (!move.is_forced) {
+    co_await send_shards(move);
   }
+}
+
+Step<> Nodes::send_shards(const ShardMove& move) {
   if (!routes_.contains(move.to)) {
     throw Error(Code::unavailable, "the other node has left the cluster");
   }

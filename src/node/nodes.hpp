@@ -27,6 +27,7 @@ class Nodes final : public Cluster {
 
   NodeId self() const override { return view_.self; }
   bool has_role(Role role) const override { return roles_.contains(role); }
+  bool has_node(NodeId node) const override { return view_.nodes.contains(node); }
   HeldCall* submit(Role role, const Call& call, Outcome& outcome) override {
     return calls_.submit(role, call, outcome);
   }
@@ -40,7 +41,7 @@ class Nodes final : public Cluster {
   void accept(Descriptor socket);
   /// Sends the shards' Sessions to the other node, and leaves them frozen until the next view.
   /// Throws if they do not come to rest, or it does not take them.
-  Step<> hand_over(ShardMove move);
+  Step<> hand_over(ShardMove move, MoveStage stage);
 
   /// For a worker that is retiring.
   void send_callers_away();
@@ -70,6 +71,7 @@ class Nodes final : public Cluster {
   void renew_routes(const ClusterView& before);
   void settle_shards();
   void mend_topics(const ClusterView& before);
+  Step<> send_shards(const ShardMove& move);
   Step<> send_sessions(const ShardMove& move, Bucket bucket, Route& route);
 
   Runtime& runtime_;

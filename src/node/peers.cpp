@@ -191,7 +191,8 @@ Step<> Peers::flush_notices() {
 
 Step<> Peers::hand_over(Move move) {
   sessions_.pause(move.buckets);
-  co_await settling_.freeze_when_quiet(sessions_, move.buckets);
+  co_await settling_.until_quiet(sessions_, move.buckets);
+  sessions_.freeze(move.buckets);
   co_await flush_notices();
   Buffer records;
   for (Bucket bucket = move.buckets.first; bucket < move.buckets.end; ++bucket) {

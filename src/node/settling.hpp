@@ -10,7 +10,7 @@ class Settling {
  public:
   /// The range has been paused. Throws if its Sessions stay busy.
   template <class Host, class Range>
-  Step<> freeze_when_quiet(Host& host, Range range) {
+  Step<> until_quiet(Host& host, Range range) {
     const Loop& loop = Context::current().loop();
     const TimePoint start = loop.now();
     while (!host.is_quiet(range)) {
@@ -25,7 +25,6 @@ class Settling {
       }
       co_await sleep(Duration(1));
     }
-    host.freeze(range);
   }
 
  private:

@@ -277,9 +277,9 @@ void Worker::hand_over(Move move, Answerer answer) {
   moving_.emplace(loop_).adopt(answer_after(peers_->hand_over(move), std::move(answer)));
 }
 
-void Worker::hand_over(ShardMove move, Answerer answer) {
+void Worker::hand_over(ShardMove move, MoveStage stage, Answerer answer) {
   shard_move_ = move.number;
-  moving_.emplace(loop_).adopt(answer_after(nodes_->hand_over(move), std::move(answer)));
+  moving_.emplace(loop_).adopt(answer_after(nodes_->hand_over(move, stage), std::move(answer)));
 }
 
 void Worker::set_view(ClusterView view) {

@@ -89,7 +89,7 @@ class Worker {
   /// Null outside a cluster.
   Nodes* nodes() { return nodes_ ? &*nodes_ : nullptr; }
   /// Sends Sessions to another node, and says how that went, unless the move is called off first.
-  void hand_over(ShardMove move, Answerer answer);
+  void hand_over(ShardMove move, MoveStage stage, Answerer answer);
   void set_view(ClusterView view);
   /// Whether no other worker or node has a link to this one.
   bool is_unvisited() const {

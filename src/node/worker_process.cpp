@@ -175,7 +175,7 @@ class WorkerProcess {
       return;
     }
     if (order.verb == Order::Verb::hand_over_shards) {
-      worker_.hand_over(order.shard_move, answer_later);
+      worker_.hand_over(order.shard_move, order.stage, answer_later);
       return;
     }
     if (order.verb == Order::Verb::page_in) {

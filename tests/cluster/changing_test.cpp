@@ -1,6 +1,7 @@
 // Nodes that join and leave, and changes to the whole cluster.
 
 #include <regex>
+#include <thread>
 
 #include "cluster/cluster_test.hpp"
 #include "support/traffic.hpp"
@@ -32,6 +33,26 @@ TEST_F(Changing, JoinsLeavesScalingAndUpgradesFailNoCallAndKeepTheState) {
   traffic.wait_for_round();
   EXPECT_THAT(c.master->output(), Not(HasSubstr("lost its place")));
   EXPECT_THAT(cluster_of(c).nodes, ::testing::SizeIs(2));
+}
+
+TEST_F(Changing, SessionsThatCallEachOtherAcrossWorkersMoveTogether) {
+  const RealNode& a = add();
+  // Pairs of keys in the first move, of which one is in each worker.
+  std::array<Texts, 2> keys;
+  for (int key = 0; std::min(keys[0].size(), keys[1].size()) < 4; ++key) {
+    if (const Slot slot = slot_of(std::to_string(key)); shard_of(slot) < 64) {
+      keys.at(slot / (slot_count / 2)).push_back(std::to_string(key));
+    }
+  }
+  const std::jthread calling([&](const std::stop_token& stop) {
+    Client client = a.connect();
+    for (std::size_t call = 0; !stop.stop_requested(); ++call) {
+      EXPECT_EQ(client.ask("POST", "/relay/" + keys[0][call % 4] + "?" + keys[1][call % 4]).status,
+                200);
+    }
+  });
+  add();
+  EXPECT_THAT(a.master->output(), Not(HasSubstr("cannot hand slots")));
 }
 
 TEST_F(Changing, OneWorkerLeadsAtATime) {

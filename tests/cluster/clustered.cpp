@@ -37,6 +37,12 @@ struct Hits {
   std::string host() const { return own->name; }
   void add_soon() { self.timer("soon").after<&Hits::add>(1500ms); }
   gyre::Step<> hang() const { co_await gyre::sleep(20s); }
+  gyre::Step<Count> relay(std::string key) const {
+    co_await gyre::sleep(20ms);
+    co_return co_await others[key].call<&Hits::add>();
+  }
+
+  gyre::Sessions<Hits> others;
 };
 
 struct Diary {
@@ -100,6 +106,14 @@ void add_diary_writers(gyre::App& app, const gyre::Settings<Own>& own) {
   };
   app.schedule("cluster", {.every = 500ms}, note_tick("cluster"));
   app.schedule("node", {.every = 500ms, .per = gyre::Per::node}, note_tick("node"));
+  app.schedule("endless", {.every = 200ms, .time_limit = gyre::forever, .role = gyre::Role::access},
+               [=]() -> gyre::Step<> {
+                 if (own->limit == 0) {
+                   gyre::log::info("holding the schedule");
+                   co_await gyre::sleep(gyre::forever);
+                 }
+                 co_await diaries["endless"].call<&Diary::write>(own->name);
+               });
   app.schedule("data", {.every = 500ms, .role = gyre::Role::data}, note_tick("data"));
 }
 
@@ -120,12 +134,17 @@ gyre::Step<> reign(gyre::Settings<Own> own) {
 
 void gyre_module(gyre::App& app) {
   const auto own = app.handle<gyre::Settings<Own>>("own");
-  app.session<Hits, &Hits::add, &Hits::read, &Hits::host, &Hits::add_soon, &Hits::hang>();
+  app.session<Hits, &Hits::add, &Hits::read, &Hits::host, &Hits::add_soon, &Hits::hang,
+              &Hits::relay>();
   add_route<&Hits::add>(app, "POST /hits/{key}");
   add_route<&Hits::read>(app, "GET /hits/{key}");
   add_route<&Hits::host>(app, "GET /host/{key}");
   add_route<&Hits::add_soon>(app, "POST /soon/{key}");
   add_route<&Hits::hang>(app, "POST /hang/{key}");
+  app.cmd("POST /relay/{key}",
+          [all = app.handle<gyre::Sessions<Hits>>()](const Key& of, gyre::http::Request request) {
+            return all[of.key].call<&Hits::relay>(std::string(request.query()));
+          });
   add_diary_writers(app, own);
   chat_module(app);
 

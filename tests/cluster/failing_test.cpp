@@ -30,6 +30,15 @@ TEST_F(Failing, ADeadNodesKeysAndRoomsGoToTheOthersWithWhatIsDurable) {
   nodes.front().finish();
 }
 
+TEST_F(Failing, AScheduleThatADeadNodeWasRunningGoesOn) {
+  const RealNode& a = add({"cluster.roles=['logic']"});
+  RealNode& b = add({"cluster.roles=['access']", "settings.own.limit=0", "cluster.lease=2s"});
+  b.wait_for_log("holding the schedule");
+  kill_node(b);
+  add({"cluster.roles=['access']"});
+  wait_until([&] { return a.get("/diary/endless").body.contains('c'); });
+}
+
 TEST_F(Failing, ACrashedWorkerIsMissedByRoomsOnOtherNodes) {
   const RealNode& a = add();
   const RealNode& b = add();

@@ -116,6 +116,25 @@ TEST(Planner, TakesTheShardsOfANodeThatMostOwnersCannotReach) {
   EXPECT_GT(plan.table.losses, 0);
 }
 
+TEST(Planner, MovesWhatIsStuckLastAndLeavesNoShardUnownedWhileAllAreLeaving) {
+  Plan plan;
+  plan.join({Role::logic, Role::data});
+  plan.settle();
+  plan.join({Role::logic, Role::data});
+  plan.members.at(1).is_leaving = true;
+  plan.members.at(1).stuck = {{Role::logic, 0, 32}};
+  plan.settle([&] {
+    const bool is_last =
+        plan.table.count_of(1, Role::logic) + plan.table.count_of(1, Role::data) == 32;
+    EXPECT_EQ(plan.table.moves.front().shards == plan.members.at(1).stuck.front(), is_last);
+    return true;
+  });
+  EXPECT_TRUE(plan.table.owns_nothing(1));
+  plan.members.erase(2);
+  plan.settle();
+  EXPECT_EQ(plan.table.count_of(1, Role::logic), shard_count);
+}
+
 TEST(Planner, RefusesADamagedTable) {
   std::string text = Table().to_text();
   text.replace(text.find("1024"), 4, "1023");

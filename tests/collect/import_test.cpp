@@ -52,7 +52,9 @@ TEST_F(Import, TakesIdenticalLinesAsSeparateEventsAndNoLineTwiceHoweverItIsSaved
                         "\xef\xbb\xbf" + std::regex_replace(lines, std::regex("\n"), ending)));
     EXPECT_EQ(summary().events, 3);
   }
-  import(folder.write("grown.log", lines + hit));
+  for (const std::size_t written : {std::size_t{52}, hit.size() - 5, hit.size()}) {
+    import(folder.write("grown.log", lines + hit.substr(0, written)));
+  }
   EXPECT_EQ(summary().events, 4);
   wait_until([&] { return query("import").body.contains(R"("lines":5,"done":5)"); });
 }

@@ -25,6 +25,7 @@ void print(const node::ClusterStatus& status) {
   fmt::print(row, "node", width, "address", "state", "workers", "version", "slots");
   for (const node::ClusterStatus::Node& node : status.nodes) {
     std::vector<std::string> slots;
+    slots.reserve(node.slots.size());
     for (const auto& [role, count] : node.slots) {
       slots.push_back(fmt::format("{} {}", role, count));
     }

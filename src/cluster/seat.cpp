@@ -20,7 +20,7 @@ Etcd make_client(const node::ClusterSettings& settings) {
     }
   }
   try {
-    return Etcd(std::move(options));
+    return Etcd(options);
   } catch (const Error& error) {
     throw Error(error.code(), "cluster.etcd: " + error.message());
   }

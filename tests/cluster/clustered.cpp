@@ -82,7 +82,9 @@ struct Quote {
 struct LoadHits {
   gyre::Sessions<Hits> all;
 
-  gyre::Step<Hits::Count> operator()(std::string key) const { return all[key].call<&Hits::read>(); }
+  gyre::Step<Hits::Count> operator()(const std::string& key) const {
+    return all[key].call<&Hits::read>();
+  }
 };
 
 namespace {
@@ -97,7 +99,7 @@ void add_route(gyre::App& app, std::string_view route) {
 void add_diary_writers(gyre::App& app, const gyre::Settings<Own>& own) {
   const auto diaries = app.session<Diary, &Diary::write, &Diary::read>();
   app.cmd("GET /diary/{key}", [=](const Key& of) { return diaries[of.key].call<&Diary::read>(); });
-  const auto note_tick = [=](std::string key) {
+  const auto note_tick = [=](const std::string& key) {
     return [=] {
       const auto now =
           std::chrono::floor<gyre::Duration>(gyre::WallClock::now().time_since_epoch());

@@ -23,8 +23,13 @@ target_compile_definitions(test_support PUBLIC
   GYRE_DATA_FOLDER="${GYRE_DATA_FOLDER}")
 
 # Builds <folder>/*_test.cpp into one program. With ON_EACH_BACKEND, each test runs twice.
+# BUSY ones keep a core to themselves, so fewer run beside them.
 function(gyre_add_tests folder)
-  cmake_parse_arguments(PARSE_ARGV 1 tests ON_EACH_BACKEND "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 tests "ON_EACH_BACKEND;BUSY" "" "")
+  set(processors 1)
+  if(tests_BUSY)
+    set(processors 2)
+  endif()
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE test_support)
@@ -32,7 +37,7 @@ function(gyre_add_tests folder)
   if(tests_ON_EACH_BACKEND)
     foreach(io io_uring epoll)
       gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}.${io}. EXTRA_ARGS --io=${io}
-        DISCOVERY_TIMEOUT 60)
+        DISCOVERY_TIMEOUT 60 PROPERTIES PROCESSORS ${processors})
     endforeach()
   else()
     gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}. DISCOVERY_TIMEOUT 60)
@@ -123,7 +128,7 @@ add_dependencies(cluster_tests gyre_cli clustered rooms)
 gyre_add_tests(collect ON_EACH_BACKEND)
 add_dependencies(collect_tests gyre_cli collect)
 
-gyre_add_tests(recommend ON_EACH_BACKEND)
+gyre_add_tests(recommend ON_EACH_BACKEND BUSY)
 gyre_add_module(other_ranking recommend/other_ranking.cpp)
 target_link_libraries(other_ranking PRIVATE recommend_engine)
 target_link_libraries(recommend_tests PRIVATE recommend_engine)

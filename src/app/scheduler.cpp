@@ -111,6 +111,13 @@ Step<> run_tick(Plan plan, WallTime tick) {
   runtime.progress_of(plan.name).is_running = false;
 }
 
+// A claim names its worker, which has no id in the cluster until its node has joined.
+bool may_run(const Plan& plan) {
+  const Runtime& runtime = plan.version.runtime();
+  const bool is_outside = runtime.cluster() != nullptr && runtime.node_id() == 0;
+  return runtime.has_role(plan.schedule.role) && !(is_outside && plan.schedule.per == Per::cluster);
+}
+
 Step<> keep_time(Plan plan) {
   Runtime::Progress& progress = plan.version.runtime().progress_of(plan.name);
   const WallTime period = plan.schedule.every.count();
@@ -119,8 +126,7 @@ Step<> keep_time(Plan plan) {
   while (true) {
     const WallTime now = wall_now();
     const WallTime tick = now - (now % period);
-    if (tick > progress.last_tick && !progress.is_running &&
-        plan.version.runtime().has_role(plan.schedule.role)) {
+    if (tick > progress.last_tick && !progress.is_running && may_run(plan)) {
       try {
         plan.version.background().adopt(run_tick(plan, tick), false);
         progress.is_running = true;

@@ -122,9 +122,12 @@ TEST_F(Registrations, AreNotUndoneByAWriteThatLandsLate) {
 
   // The read gets through, and the write is held on its way.
   keys = {{"/a", "old"}, {"/b", "old"}};
-  relay.holds_replies = true;
   const int reads = relay.reads;
+  const int asked = askings;
   registration->refresh();
+  // Until then, it may be waiting for the reply to its first write.
+  turn_until([&] { return askings > asked; });
+  relay.holds_replies = true;
   turn_until([&] { return relay.reads > reads; });
   relay.holds_requests = true;
   relay.holds_replies = false;

@@ -7,6 +7,7 @@ option(GYRE_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_
 include(GNUInstallDirs)
 include(cmake/GyreCompiler.cmake)
 include(cmake/GyreModule.cmake)
+include(cmake/GyreExecutable.cmake)
 include(cmake/GyreProtos.cmake)
 include(cmake/BuildFlags.cmake)
 include(cmake/Precompiled.cmake)
@@ -16,7 +17,7 @@ include(cmake/Install.cmake)
 
 if(GYRE_DEVELOP)
   # Everything but the tests and the benchmark's own tools.
-  add_custom_target(programs DEPENDS gyre_cli)
+  add_custom_target(programs DEPENDS gyre_cli gyre_program gyre_protoc_plugin)
   # What has to be built before the linter can read the sources.
   add_custom_target(generated)
   include(cmake/GrpcPeer.cmake)
@@ -25,4 +26,5 @@ if(GYRE_DEVELOP)
   add_subdirectory(tests)
   add_subdirectory(bench)
   add_subdirectory(fuzz)
+  include(cmake/Package.cmake)
 endif()

@@ -1,14 +1,18 @@
+# Reports of stalls and crashes need them, in any kind of build.
+function(gyre_keep_line_numbers target)
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
+  if(NOT " ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}}" MATCHES " -g")
+    target_compile_options(${target} BEFORE PRIVATE -gline-tables-only)
+  endif()
+endfunction()
+
 # gyre_add_module(<name> <source>...) builds <name>.so, which `gyre run` loads.
 function(gyre_add_module name)
   set(exports "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/module.map")
   add_library(${name} MODULE ${ARGN})
   target_link_libraries(${name} PRIVATE gyre::gyre)
   target_link_options(${name} PRIVATE "LINKER:--version-script=${exports}" "LINKER:--build-id")
-  # Reports of stalls and crashes need line numbers, in any kind of build.
-  string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
-  if(NOT " ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}}" MATCHES " -g")
-    target_compile_options(${name} BEFORE PRIVATE -gline-tables-only)
-  endif()
+  gyre_keep_line_numbers(${name})
   set_target_properties(${name} PROPERTIES
     PREFIX ""
     CXX_VISIBILITY_PRESET hidden

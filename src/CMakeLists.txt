@@ -1,34 +1,27 @@
 # Each folder is a target that uses only the ones above it. Together they are libgyre.so.
 
 find_package(Boost 1.81 REQUIRED CONFIG)
-find_package(fmt REQUIRED)
-find_package(hwy REQUIRED)
-find_package(OpenSSL 3 REQUIRED)
-find_package(simdjson REQUIRED)
-find_package(SQLite3 3.37 REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(cares REQUIRED IMPORTED_TARGET libcares>=1.18)
-pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2>=1.52)
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
-pkg_check_modules(liburing REQUIRED IMPORTED_TARGET liburing>=2.3)
-pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash>=0.8)
-pkg_check_modules(libpq REQUIRED IMPORTED_TARGET libpq>=14)
-pkg_check_modules(libmariadb REQUIRED IMPORTED_TARGET libmariadb)
+include(${PROJECT_SOURCE_DIR}/cmake/GyreLibraries.cmake)
 
 add_library(gyre SHARED)
+# The same code with the commands, for gyre_add_executable.
+add_library(gyre_program STATIC cli/main/linked.cpp)
 add_library(gyre::gyre ALIAS gyre)
-target_compile_features(gyre PUBLIC cxx_std_23)
-target_include_directories(gyre PUBLIC
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
-  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(gyre PUBLIC Boost::headers)
+add_library(gyre::program ALIAS gyre_program)
+set_target_properties(gyre_program PROPERTIES EXPORT_NAME program)
+target_include_directories(gyre_program PRIVATE .)
+foreach(library gyre gyre_program)
+  target_compile_features(${library} PUBLIC cxx_std_23)
+  target_include_directories(${library} PUBLIC
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  target_link_libraries(${library} PUBLIC Boost::headers)
+endforeach()
 
 # Calls inside the library are direct, and a release build inlines them across folders.
 set(optimise_across_files $<$<CONFIG:Release>:-flto=thin>)
-target_link_options(gyre PRIVATE ${optimise_across_files} LINKER:-Bsymbolic-functions)
+target_link_options(gyre PRIVATE ${optimise_across_files} LINKER:-Bsymbolic-functions
+  LINKER:--thinlto-cache-dir=${PROJECT_BINARY_DIR}/link-cache)
 
 set(folder_options ${optimise_across_files} -fno-semantic-interposition -fno-plt)
 gyre_precompile(gyre_headers)
@@ -42,6 +35,8 @@ function(gyre_add_folder folder)
   target_precompile_headers(gyre_${folder} REUSE_FROM gyre_headers)
   target_link_libraries(gyre_${folder} PRIVATE Boost::headers fmt::fmt ${ARGN})
   target_link_libraries(gyre PRIVATE $<BUILD_INTERFACE:gyre_${folder}>)
+  target_sources(gyre_program PRIVATE $<TARGET_OBJECTS:gyre_${folder}>)
+  target_link_libraries(gyre_program PRIVATE ${ARGN})
 endfunction()
 
 gyre_add_folder(core PkgConfig::liburing Threads::Threads)
@@ -81,25 +76,33 @@ set_target_properties(gyre PROPERTIES
 
 find_package(CLI11 REQUIRED)
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
-add_executable(gyre_cli ${cli_sources})
-add_executable(gyre::cli ALIAS gyre_cli)
+add_library(gyre_commands OBJECT ${cli_sources})
 foreach(name CMakeLists.txt gyre.toml module.cpp test.sh gitignore)
   file(READ cli/project/${name}.in project_${name})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS cli/project/${name}.in)
 endforeach()
 configure_file(cli/project_files.hpp.in cli/project_files.hpp @ONLY)
-target_include_directories(gyre_cli PRIVATE . ${CMAKE_CURRENT_BINARY_DIR})
-target_compile_definitions(gyre_cli PRIVATE
+target_include_directories(gyre_commands PRIVATE
+  . ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(gyre_commands PRIVATE Boost::headers CLI11::CLI11 fmt::fmt)
+target_compile_definitions(gyre_commands PRIVATE
   GYRE_VERSION="${PROJECT_VERSION}" GYRE_COMPILER="${CMAKE_CXX_COMPILER}")
 # libbacktrace comes with GCC, whose other headers must not hide clang's.
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libbacktrace.a
   OUTPUT_VARIABLE backtrace_library OUTPUT_STRIP_TRAILING_WHITESPACE)
 cmake_path(REPLACE_FILENAME backtrace_library include OUTPUT_VARIABLE backtrace_headers)
 set_source_files_properties(cli/symbolise.cpp PROPERTIES COMPILE_OPTIONS -idirafter${backtrace_headers})
-target_link_libraries(gyre_cli PRIVATE gyre CLI11::CLI11 fmt::fmt ${backtrace_library})
-target_link_options(gyre_cli PRIVATE LINKER:--wrap=dl_iterate_phdr)
 # CLI11 takes far longer to optimise than it ever runs.
-set_source_files_properties(cli/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(gyre_cli cli/main/gyre.cpp)
+add_executable(gyre::cli ALIAS gyre_cli)
+target_include_directories(gyre_cli PRIVATE .)
+target_link_libraries(gyre_cli PRIVATE gyre)
+foreach(program gyre_cli gyre_program)
+  target_sources(${program} PRIVATE $<TARGET_OBJECTS:gyre_commands>)
+  target_link_libraries(${program} PRIVATE fmt::fmt backtrace -Wl,--wrap=dl_iterate_phdr)
+endforeach()
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(gyre_cli PROPERTIES
   OUTPUT_NAME gyre
@@ -107,15 +110,23 @@ set_target_properties(gyre_cli PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
   INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
 
-# libgyre.so loads a driver from its own folder, when a URL first names it.
+# libgyre.so loads a driver from its own folder, when a URL first names it. An executable links the
+# archive instead.
 function(gyre_add_driver name client)
   file(GLOB sources CONFIGURE_DEPENDS sql/drivers/${name}*.cpp)
-  add_library(gyre_${name} MODULE ${sources})
-  target_include_directories(gyre_${name} PRIVATE .)
+  set(archive gyre_linked_${name})
+  add_library(${archive} STATIC ${sources})
+  add_library(gyre::linked_${name} ALIAS ${archive})
+  set_target_properties(${archive} PROPERTIES EXPORT_NAME linked_${name})
+  target_include_directories(${archive} PRIVATE . ${PROJECT_SOURCE_DIR}/include)
+  target_link_libraries(${archive} PRIVATE Boost::headers fmt::fmt ${client})
+
+  add_library(gyre_${name} MODULE $<TARGET_OBJECTS:${archive}>)
   target_link_libraries(gyre_${name} PRIVATE gyre fmt::fmt ${client})
   set_target_properties(gyre_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
   add_dependencies(gyre_cli gyre_${name})
   install(TARGETS gyre_${name} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
+  install(TARGETS ${archive} EXPORT gyre)
 endfunction()
 
 gyre_add_driver(sqlite SQLite::SQLite3)

@@ -22,6 +22,14 @@ target_compile_definitions(test_support PUBLIC
   GYRE_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" GYRE_BUILD_FOLDER="${PROJECT_BINARY_DIR}"
   GYRE_DATA_FOLDER="${GYRE_DATA_FOLDER}")
 
+# Only the folders that call the back ends pay for the sanitizers on both.
+function(backends_of folder result)
+  set(${result} io_uring epoll PARENT_SCOPE)
+  if(GYRE_SANITIZE AND NOT folder MATCHES "^(core|net|http|http2|push)$")
+    set(${result} io_uring PARENT_SCOPE)
+  endif()
+endfunction()
+
 # Builds <folder>/*_test.cpp into one program. With ON_EACH_BACKEND, each test runs twice.
 # BUSY ones keep a core to themselves, so fewer run beside them.
 function(gyre_add_tests folder)
@@ -35,7 +43,8 @@ function(gyre_add_tests folder)
   target_link_libraries(${folder}_tests PRIVATE test_support)
   target_precompile_headers(${folder}_tests REUSE_FROM test_headers)
   if(tests_ON_EACH_BACKEND)
-    foreach(io io_uring epoll)
+    backends_of(${folder} backends)
+    foreach(io IN LISTS backends)
       gtest_discover_tests(${folder}_tests TEST_PREFIX ${folder}.${io}. EXTRA_ARGS --io=${io}
         DISCOVERY_TIMEOUT 60 PROPERTIES PROCESSORS ${processors})
     endforeach()
@@ -78,7 +87,8 @@ target_link_libraries(sql_tests PRIVATE test_support)
 target_precompile_headers(sql_tests REUSE_FROM test_headers)
 add_dependencies(sql_tests gyre_cli)
 add_test(NAME sql.text COMMAND sql_tests --gtest_filter=-On/*)
-foreach(io io_uring epoll)
+backends_of(sql backends)
+foreach(io IN LISTS backends)
   foreach(database sqlite postgresql mariadb)
     add_test(NAME sql.${io}.${database} COMMAND sql_tests --io=${io} --gtest_filter=*/${database})
   endforeach()
@@ -142,7 +152,11 @@ if(NOT GYRE_SANITIZE)
   gyre_add_module(signed_tally tools/signed_tally.cpp)
   add_test(NAME tools.history COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/tools/history_test.py)
   set_tests_properties(tools.history PROPERTIES ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tools)
-  add_test(NAME system.install
-    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/install_test.sh
-            ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+  foreach(script install executable)
+    add_test(NAME system.${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/${script}_test.sh
+      ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+  endforeach()
+  # For the linter.
+  add_library(solo OBJECT EXCLUDE_FROM_ALL system/solo/solo.cpp)
+  target_link_libraries(solo PRIVATE gyre::gyre)
 endif()

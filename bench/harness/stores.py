@@ -26,6 +26,7 @@ UNPRIVILEGED = (
     else []
 )
 KEYS = 10_000
+REDIS_REPLY = '{"a":"one","b":"two","c":"three"}'
 # For 256 back ends to start, and to plan the statement.
 WARM_UP_SECONDS = 4
 TABLES = f"""
@@ -59,15 +60,28 @@ def etcd_command(name: str, folder: Path, address: str, peers: dict[str, str]) -
     return ["etcd", *(f"--{option}={value}" for option, value in options.items())]
 
 
+def redis_command(folder: Path, port: int) -> Command:
+    # The one program is the server under this name.
+    program = folder / "redis-server"
+    program.symlink_to("/usr/bin/redis-check-rdb")
+    return [program, "--bind", HOST, "--port", str(port), "--save", "", "--dir", folder]
+
+
+def fill_redis(port: int) -> None:
+    run(["redis-cli", "-p", str(port), "MSET", "a", "one", "b", "two", "c", "three"], 200)
+
+
+def rows_reply(count: int) -> str:
+    rows = [{"id": number, "name": f"item {number}"} for number in range(1, count + 1)]
+    return json.dumps(rows, separators=(",", ":"))
+
+
 @contextmanager
 def redis(core: int) -> Iterator[str]:
-    port = str(free_port())
+    port = free_port()
     with tempfile.TemporaryDirectory(prefix="gyre-bench-") as name:
-        # The one program is the server under this name.
-        program = Path(name, "redis-server")
-        program.symlink_to("/usr/bin/redis-check-rdb")
-        with pinned([program, "--bind", HOST, "--port", port, "--save", "", "--dir", name], core):
-            run(["redis-cli", "-p", port, "MSET", "a", "one", "b", "two", "c", "three"], 200)
+        with pinned(redis_command(Path(name), port), core):
+            fill_redis(port)
             yield f"redis://{HOST}:{port}"
 
 
@@ -110,8 +124,7 @@ def postgresql(core: int) -> Iterator[str]:
 
 
 def reading_redis(server: Callable[[str], Server]) -> Measure:
-    body = '{"a":"one","b":"two","c":"three"}'
-    traffic = Traffic(("--connections=256", "--path=/redis", f"--body={body}"), rate=10_000)
+    traffic = Traffic(("--connections=256", "--path=/redis", f"--body={REDIS_REPLY}"), rate=10_000)
 
     def measure(settings: Settings) -> Sample:
         with redis(settings.load_core) as url:
@@ -121,9 +134,7 @@ def reading_redis(server: Callable[[str], Server]) -> Measure:
 
 
 def reading_rows(server: Callable[[str], Server], count: int) -> Measure:
-    rows = [{"id": number, "name": f"item {number}"} for number in range(1, count + 1)]
-    body = json.dumps(rows, separators=(",", ":"))
-    arguments = ("--connections=256", f"--path=/rows?count={count}", f"--body={body}")
+    arguments = ("--connections=256", f"--path=/rows?count={count}", f"--body={rows_reply(count)}")
 
     def measure(settings: Settings) -> Sample:
         with postgresql(settings.load_core) as url:

@@ -11,6 +11,12 @@ namespace {
 // Where the library that is being opened reports its calls.
 constinit thread_local std::vector<Module::Requirement>* noted_calls = nullptr;
 
+// Those that are reported before `main`.
+std::vector<Module::Requirement>& calls_of_program() {
+  static std::vector<Module::Requirement> calls;
+  return calls;
+}
+
 std::string explain(std::string_view problem, const std::string& copy) {
   // The symbols of libgyre.so carry the ABI id as their version; see cmake/WriteAbi.cmake.
   if (problem.contains("GYRE_ABI_") && problem.contains("not found")) {
@@ -25,11 +31,17 @@ std::string explain(std::string_view problem, const std::string& copy) {
 }  // namespace
 
 bool detail::note_call(std::string_view type, std::string_view method) noexcept {
-  if (noted_calls != nullptr) {
-    noted_calls->emplace_back(type, method);
-  }
+  (noted_calls != nullptr ? *noted_calls : calls_of_program()).emplace_back(type, method);
   return true;
 }
+
+std::optional<LinkedModule>& linked_module() {
+  static constinit std::optional<LinkedModule> module;
+  return module;
+}
+
+Module::Module(const LinkedModule& linked)
+    : name_(linked.name), entry_(linked.entry), calls_(calls_of_program()) {}
 
 Module::Module(const std::string& copy, std::string name) : name_(std::move(name)), copy_(copy) {
   noted_calls = &calls_;

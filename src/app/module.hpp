@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,6 +11,14 @@
 #include <gyre/app/app.hpp>
 
 namespace gyre {
+
+struct LinkedModule {
+  const char* name;
+  void (*entry)(App&);
+};
+
+/// The module of a program that gyre_add_executable has made. Its `main` sets it.
+std::optional<LinkedModule>& linked_module();
 
 class Module {
  public:
@@ -20,7 +29,9 @@ class Module {
   /// Loads the file `copy`. Messages call it `name`. Throws if it is not a module for this Gyre.
   Module(const std::string& copy, std::string name);
 
-  /// A module that is linked into the program.
+  explicit Module(const LinkedModule& linked);
+
+  /// A module of Gyre's own, or of a test.
   Module(Entry entry, std::string name) : name_(std::move(name)), entry_(std::move(entry)) {}
 
   const std::string& name() const { return name_; }

@@ -8,6 +8,7 @@
 
 #include "cli/asking.hpp"
 #include "cluster/etcd_membership.hpp"
+#include "node/loading.hpp"
 #include "node/master.hpp"
 #include "node/worker.hpp"
 #include "sql/engine.hpp"
@@ -24,12 +25,8 @@ void print_listener(std::string_view address, std::string_view protocol, bool ha
 }
 
 std::vector<Module> load_in_place(const node::NodeSettings& settings) {
-  std::vector<Module> modules;
-  modules.reserve(settings.modules.size());
-  for (const Path& path : settings.modules) {
-    modules.emplace_back(path.text, path.text);
-  }
-  return modules;
+  return node::load_modules(settings,
+                            [&](std::size_t index) { return settings.modules[index].text; });
 }
 
 }  // namespace

@@ -30,6 +30,9 @@ struct Options {
   node::Source source() const;
 };
 
+/// The whole of `main`. It throws nothing.
+int run_command_line(int argc, char** argv);
+
 int run(const Options& options);
 int check(const Options& options);
 int migrate(const Options& options);

@@ -1,4 +1,4 @@
-// The JSON in which a WebSocket's events, replies and Topics' messages travel. docs/push.md has it.
+// The JSON in which a WebSocket's events, replies and posts travel; see docs/websockets.md.
 #pragma once
 
 #include <string>

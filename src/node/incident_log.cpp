@@ -10,7 +10,9 @@
 
 #include <gyre/observe/log.hpp>
 
+#include "app/module.hpp"
 #include "core/trail.hpp"
+#include "node/own_program.hpp"
 #include "node/symbols.hpp"
 #include "observe/outcall.hpp"
 #include "observe/trace_headers.hpp"
@@ -89,15 +91,20 @@ IncidentLog::Report IncidentLog::read(const Child& child, const Incident* incide
   // C library are in the program too.
   std::optional<std::size_t> end;
   for (const Incident::Frame& frame : std::span(incident->frames).first(count)) {
-    const std::string object = frame.object.get();
-    const std::optional<std::string> module = folder_.module_name(object);
+    std::string object = frame.object.get();
+    const std::optional<std::string> copy = folder_.module_name(object);
+    std::optional<std::string> module = copy;
+    if (const auto& linked = linked_module(); linked && object.empty()) {
+      object = own_program;
+      module = linked->name;
+    }
     if (module) {
       end.reset();
     } else if (object.empty() && !end && !report.frames.empty()) {
       end = report.frames.size();
     }
 
-    const bool is_as_loaded = module || !has_changed_since(object, child.started_at());
+    const bool is_as_loaded = copy || !has_changed_since(object, child.started_at());
     report.frames.push_back({{is_as_loaded ? object : "", frame.offset},
                              module.value_or(object.empty() ? "gyre" : fs::path(object).filename()),
                              module.has_value()});

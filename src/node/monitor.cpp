@@ -3,8 +3,10 @@
 #include <gyre/core/offload.hpp>
 
 #include "app/meters.hpp"
+#include "app/module.hpp"
 #include "app/wall_clock.hpp"
 #include "node/meters.hpp"
+#include "node/own_program.hpp"
 #include "node/symbols.hpp"
 #include "reflect/wording.hpp"
 
@@ -191,6 +193,9 @@ Step<Overview> Monitor::overview(std::function<Status()> status) {
     const Clock::duration busy(later_->busy_nanoseconds[worker.pid] -
                                earlier_->busy_nanoseconds[worker.pid]);
     view.busy.push_back(std::clamp(metrics::in_seconds(busy) / seconds, 0.0, 1.0));
+  }
+  if (const auto& linked = linked_module()) {
+    view.modules.push_back({linked->name, build_id_of(own_program)});
   }
   for (std::size_t index = 0; index < release_.settings.modules.size(); ++index) {
     view.modules.push_back({reflect::valid_text(release_.settings.modules[index].text, PATH_MAX),

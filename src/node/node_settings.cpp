@@ -8,6 +8,7 @@
 #include <gyre/http/client.hpp>
 #include <gyre/reflect/type.hpp>
 
+#include "app/module.hpp"
 #include "node/allowance.hpp"
 #include "reflect/wording.hpp"
 
@@ -92,7 +93,7 @@ void check_trace(const Requirement& require, const TraceSettings& trace) {
 void check(const reflect::Document& document, const NodeSettings& settings) {
   using namespace std::chrono_literals;
   const Requirement require{document};
-  require(!settings.modules.empty(), "modules",
+  require(!settings.modules.empty() || linked_module(), "modules",
           R"(names no module; add a line such as modules = ["hello.so"])");
   for (const auto& [name, snapshot] : settings.snapshot) {
     require(!name.contains('/'), "snapshot", R"(may have no name with a "/")");
@@ -152,9 +153,10 @@ NodeSettings NodeSettings::read(reflect::Document& document) {
   settings.workers = settings.workers.value_or(std::min(allowance.cores, most_workers));
   settings.session_memory = settings.session_memory.value_or(ByteSize{allowance.memory / 2});
   check(document, settings);
-  settings.trace.service = reflect::valid_text(
-      settings.trace.service.value_or(std::filesystem::path(settings.modules.front().text).stem()),
-      256);
+  const std::filesystem::path first_module =
+      settings.modules.empty() ? linked_module().value().name : settings.modules.front().text;
+  settings.trace.service =
+      reflect::valid_text(settings.trace.service.value_or(first_module.stem()), 256);
   settings.offload.threads =
       settings.offload.threads.value_or(std::max(1U, allowance.cores / *settings.workers));
   return settings;

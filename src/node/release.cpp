@@ -11,6 +11,7 @@
 
 #include <gyre/core/offload.hpp>
 
+#include "app/module.hpp"
 #include "app/snapshot_format.hpp"
 #include "app/snapshots.hpp"
 #include "node/memory_file.hpp"
@@ -22,6 +23,10 @@ namespace fs = std::filesystem;
 
 // The linker writes the table of sections last. Null if all is well.
 const char* find_fault(const std::string& path) {
+  // It would bring a second Gyre with it.
+  if (linked_module()) {
+    return "cannot be loaded, as this program has its own linked in; leave out `modules`";
+  }
   std::error_code problem;
   const std::uintmax_t size = fs::file_size(path, problem);
   if (problem == std::errc::no_such_file_or_directory) {

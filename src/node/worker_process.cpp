@@ -15,6 +15,7 @@
 #include "node/flight_recorder.hpp"
 #include "node/inspection.hpp"
 #include "node/intake.hpp"
+#include "node/loading.hpp"
 #include "node/memory_file.hpp"
 #include "node/own_program.hpp"
 #include "node/wind_down.hpp"
@@ -124,12 +125,9 @@ class WorkerProcess {
  private:
   Worker::Loader loader_of(unsigned version) const {
     return [this, version](const NodeSettings& settings) {
-      std::vector<Module> modules;
-      modules.reserve(settings.modules.size());
-      for (const Path& path : settings.modules) {
-        modules.emplace_back(folder_.module_copy(version, modules.size(), path.text), path.text);
-      }
-      return modules;
+      return load_modules(settings, [&](std::size_t index) {
+        return folder_.module_copy(version, index, settings.modules[index].text);
+      });
     };
   }
 

@@ -45,5 +45,10 @@ std::unique_ptr<Driver> make_driver(Dialect dialect, const Options& options);
 
 }  // namespace gyre::sql
 
-/// Each driver defines this. It throws if the options are at fault.
-extern "C" gyre::sql::Driver* gyre_sql_driver(const gyre::sql::Options& options);
+// Each driver defines its own, which throws if the options are at fault. It is null unless that
+// driver is linked into the program.
+extern "C" {
+[[gnu::weak]] gyre::sql::Driver* gyre_sqlite_driver(const gyre::sql::Options& options);
+[[gnu::weak]] gyre::sql::Driver* gyre_postgresql_driver(const gyre::sql::Options& options);
+[[gnu::weak]] gyre::sql::Driver* gyre_mariadb_driver(const gyre::sql::Options& options);
+}

@@ -4,6 +4,8 @@
 set -euo pipefail
 source_folder=$1
 build_folder=$2
+# shellcheck source=tests/system/waiting.sh
+source "$source_folder/tests/system/waiting.sh"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -36,25 +38,18 @@ cd guests
   2>"$scratch/log" &
 trap 'kill $!; wait $!; cat "$scratch/log"; rm -rf "$scratch"' EXIT
 
-eventually() {
-  for _ in {1..600}; do
-    "$@" && return
-    sleep 0.1
-  done
-  return 1
-}
-answers() {
-  curl --silent --noproxy '*' --unix-socket "$scratch/http" http://localhost/hello/Ann | grep -E "$1"
+greets() {
+  answers "$scratch/http" /hello/Ann "$1"
 }
 
-eventually answers 'Hello, Ann'
+eventually greets 'Hello, Ann'
 grep -F 'admin.listen' gyre.toml
 ctest --test-dir build --no-tests=error --output-on-failure
 sed -i 's/"Hello, "/mistake/' guests.cpp
 eventually grep "undeclared identifier 'mistake'" "$scratch/log"
-answers '"Hello, Ann","visits":2'
+greets '"Hello, Ann","visits":2'
 sed -i 's/mistake/"Welcome, "/' guests.cpp
-eventually answers '"Welcome, Ann","visits":([3-9]|[0-9]{2})'
+eventually greets '"Welcome, Ann","visits":([3-9]|[0-9]{2})'
 
 if command -v g++-12; then
   refusal=$("${configure[@]}" "${carts[@]}" -B "$scratch/old" -DCMAKE_CXX_COMPILER=g++-12 2>&1) &&

@@ -1,11 +1,11 @@
-// The service that `./dev faults` breaks: durable counters that log which add made each count. With
+// For `./dev faults` and `./dev soak`: durable counters that log which add made each count. With
 // counts alone, an add that ran twice could pass for one whose outcome its client never learnt.
 
 #include <gyre/http.hpp>
 
 namespace {
 
-struct Tally {
+struct SignedTally {
   gyre::Log<std::int64_t> adds;
   std::int64_t hits = 0;
 
@@ -26,25 +26,25 @@ struct Hits {
 };
 
 struct Add {
-  gyre::Sessions<Tally> tallies;
+  gyre::Sessions<SignedTally> tallies;
 
   gyre::Step<Hits> operator()(const Request& request) const {
-    co_return Hits{co_await tallies[request.key].call<&Tally::add>(request.serial)};
+    co_return Hits{co_await tallies[request.key].call<&SignedTally::add>(request.serial)};
   }
 };
 
 struct Read {
-  gyre::Sessions<Tally> tallies;
+  gyre::Sessions<SignedTally> tallies;
 
   gyre::Step<Hits> operator()(const Request& request) const {
-    co_return Hits{co_await tallies[request.key].call<&Tally::read>()};
+    co_return Hits{co_await tallies[request.key].call<&SignedTally::read>()};
   }
 };
 
 }  // namespace
 
 void gyre_module(gyre::App& app) {
-  app.session<Tally, &Tally::add, &Tally::read>({.durable = true});
+  app.session<SignedTally, &SignedTally::add, &SignedTally::read>({.durable = true});
   app.cmd<Add>("POST /tally/{key}/{serial}");
   app.cmd<Read>("GET /tally/{key}/{serial}");
 }

@@ -10,11 +10,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 
+from harness.settings import BUILD
+from harness.stores import Database
+
 from .history import Operation, Outcome
 from .servers import Node
 
+MODULE = BUILD / "tests/signed_tally.so"
 KEYS = [f"key-{number:02}" for number in range(36)]
 SECONDS_TO_ANSWER = 1
+SECONDS_FOR_LAST_READ = 5
 LONGEST_PAUSE = 0.3
 PAUSE_AFTER_FAILURE = 0.1
 NOT_RUN = {(503, "unavailable"), (503, "overloaded")}
@@ -83,3 +88,21 @@ def load(nodes: Sequence[Node], seed: int, most_seconds: float) -> Iterator[list
         stopping.set()
         for thread in filter(threading.Thread.is_alive, threads):
             thread.join()
+
+
+def last_reads(nodes: Sequence[Node]) -> list[Operation]:
+    reads = []
+    for node in nodes:
+        with closing(Client(node, SECONDS_FOR_LAST_READ)) as client:
+            reads += [client.ask(key, is_add=False) for key in KEYS]
+    return reads
+
+
+def stored_adds(database: Database) -> dict[str, list[int]]:
+    """The serial numbers of each key's adds, straight from PostgreSQL."""
+    logs: dict[str, list[int]] = {key: [] for key in KEYS}
+    sql = "SELECT convert_from(key, 'UTF8'), entry FROM gyre_log ORDER BY number"
+    for row in database.ask(sql).splitlines():
+        key, serial = row.split("|")
+        logs[key].append(int(serial))
+    return logs

@@ -11,7 +11,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -19,13 +19,12 @@ from harness.process import exit_on_signals
 from harness.servers import make_certificate, set_options
 from harness.settings import BUILD, BenchError
 
-from .clients import KEYS, Client, load, now
+from .clients import KEYS, MODULE, last_reads, load, now, stored_adds
 from .history import Operation, Outcome, check, seconds_to_recover
 from .network import Network, partition
 from .servers import SECONDS_TO_SETTLE, Cluster, Node
 
 LOGS = BUILD.parent / "faults"
-MODULE = BUILD / "tests/signed_tally.so"
 LEASE = 3
 SECONDS_TO_RECOVER = LEASE + 2
 # Long enough to see that a recovery has lasted, and by how much a late one was late.
@@ -99,12 +98,7 @@ class Trial:
 
     @contextmanager
     def restart_postgresql(self) -> Iterator[None]:
-        # An immediate shutdown, after which it recovers from its log as it would after a crash.
-        os.kill(self.cluster.postgresql.pid, signal.SIGQUIT)
-        time.sleep(SECONDS_OF_CALM)
-        self.cluster.postgresql.stop()
-        self.cluster.postgresql.start()
-        self.cluster.database.await_answer()
+        self.cluster.crash_postgresql(SECONDS_OF_CALM)
         yield
 
     def name_of(self, victim: Node | None) -> str:
@@ -113,22 +107,6 @@ class Trial:
         nodes = victim.cluster_status().get("nodes", [])
         leads = any(each["is_leader"] for each in nodes if each["name"] == victim.server.name)
         return victim.server.name + (", the leader" if leads else "")
-
-    def last_reads(self) -> list[Operation]:
-        reads = []
-        for node in self.cluster.nodes:
-            with closing(Client(node, SECONDS_TO_RECOVER)) as client:
-                reads += [client.ask(key, is_add=False) for key in KEYS]
-        return reads
-
-    def logs(self) -> dict[str, list[int]]:
-        """The serial numbers of each key's adds, straight from PostgreSQL."""
-        logs: dict[str, list[int]] = {key: [] for key in KEYS}
-        sql = "SELECT convert_from(key, 'UTF8'), entry FROM gyre_log ORDER BY number"
-        for row in self.cluster.database.ask(sql).splitlines():
-            key, serial = row.split("|")
-            logs[key].append(int(serial))
-        return logs
 
 
 OF_A_NODE: dict[str, Callable[[Trial, Node], AbstractContextManager[None]]] = {
@@ -204,12 +182,12 @@ def run_trial(stack: ExitStack, arguments: argparse.Namespace) -> bool:
         while not in_time or now() < deadline:
             for fault in chance.sample(faults, len(faults)):
                 in_time.append(suffer(trial, fault, chance, history))
-    last_reads = trial.last_reads()
+    reads = last_reads(trial.cluster.nodes)
     trial.cluster.check_running()
-    logs = trial.logs()
+    logs = stored_adds(trial.cluster.database)
     (LOGS / "adds.json").write_text(json.dumps(logs))
-    wrong = list(check(history, last_reads, logs))
-    history += last_reads
+    wrong = list(check(history, reads, logs))
+    history += reads
 
     summarise(history, logs)
     print("", *wrong[:MOST_FAULTS_SHOWN], sep="\n")

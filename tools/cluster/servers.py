@@ -124,7 +124,7 @@ class Cluster:
             if name.lower().endswith("_proxy") or name.startswith("ETCD_"):
                 del os.environ[name]
 
-    def _start(self, name: str, command: Command) -> Server:
+    def start(self, name: str, command: Command) -> Server:
         server = Server(name, command, self._logs)
         self._stack.callback(server.stop)
         server.start()
@@ -151,7 +151,7 @@ class Cluster:
         for name, (port, _) in zip(names, ports):
             address = f"{host.address}:{port}"
             command = [*host.entry, *etcd_command(name, self._scratch, address, peers)]
-            self.etcd.append(EtcdMember(self._start(name, command), address))
+            self.etcd.append(EtcdMember(self.start(name, command), address))
         self.etcd_leader()
 
     def etcd_leader(self) -> EtcdMember:
@@ -170,7 +170,15 @@ class Cluster:
 
     def start_postgresql(self, address: str, port: int) -> None:
         self.database: Database = self._stack.enter_context(new_database(address, port))
-        self.postgresql = self._start("postgresql", self.database.command)
+        self.postgresql = self.start("postgresql", self.database.command)
+        self.database.await_answer()
+
+    def crash_postgresql(self, seconds: float) -> None:
+        """An immediate shutdown, after which it recovers from its log as it would after a crash."""
+        os.kill(self.postgresql.pid, signal.SIGQUIT)
+        time.sleep(seconds)
+        self.postgresql.stop()
+        self.postgresql.start()
         self.database.await_answer()
 
     def state_dir(self, name: str) -> Path:
@@ -187,7 +195,7 @@ class Cluster:
         ]
         command: Command = [*host.entry, GYRE, "run", file, *options, *state, *set_options(place)]
         status: Command = [GYRE, "cluster", "status", file.resolve(), *state]
-        self.nodes.append(Node(self._start(name, command), host, address, status))
+        self.nodes.append(Node(self.start(name, command), host, address, status))
 
     def await_settling(self) -> None:
         """Until each node sees all of them serving, with no slot left to move."""

@@ -21,7 +21,7 @@ def check_format(files: Sequence[Path], fix: bool) -> Iterator[str]:
 
 
 def check_shell(files: Sequence[Path]) -> Iterator[str]:
-    yield from complaints(["shellcheck"], list(filter(is_shell, files)))
+    yield from complaints(["shellcheck", "--external-sources"], list(filter(is_shell, files)))
 
 
 def check_python(files: Sequence[Path]) -> Iterator[str]:

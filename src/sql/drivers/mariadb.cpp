@@ -314,6 +314,6 @@ class MariadbDriver final : public Driver {
 }  // namespace
 }  // namespace gyre::sql
 
-gyre::sql::Driver* gyre_sql_driver(const gyre::sql::Options& options) {
+gyre::sql::Driver* gyre_mariadb_driver(const gyre::sql::Options& options) {
   return new gyre::sql::MariadbDriver(options);
 }

@@ -330,6 +330,6 @@ class PostgresDriver final : public Driver {
 }  // namespace
 }  // namespace gyre::sql
 
-gyre::sql::Driver* gyre_sql_driver(const gyre::sql::Options& options) {
+gyre::sql::Driver* gyre_postgresql_driver(const gyre::sql::Options& options) {
   return new gyre::sql::PostgresDriver(options);
 }

@@ -110,6 +110,6 @@ class SqliteDriver final : public Driver {
 }  // namespace
 }  // namespace gyre::sql
 
-gyre::sql::Driver* gyre_sql_driver(const gyre::sql::Options& options) {
+gyre::sql::Driver* gyre_sqlite_driver(const gyre::sql::Options& options) {
   return new gyre::sql::SqliteDriver(options.url->reveal());
 }

@@ -7,6 +7,7 @@
 #include <gyre/observe/log.hpp>
 
 #include "admin/admin_process.hpp"
+#include "app/module.hpp"
 #include "cli/commands.hpp"
 #include "node/worker_process.hpp"
 
@@ -58,6 +59,18 @@ void add_cluster_commands(const CommandList& add) {
   add("unset", "Removes a live setting", gyre::cli::cluster_unset);
 }
 
+void add_project_commands(const CommandList& add) {
+  CLI::App* dev =
+      add("dev", "Builds and serves a project, and swaps in each edit", gyre::cli::develop);
+  dev->add_option("--sources", add.options.sources, "The folder to watch")->capture_default_str();
+  dev->add_option("--build", add.options.build, "CMake's build folder")->capture_default_str();
+  dev->add_option("--target", add.options.target, "What to build")->capture_default_str();
+  add.parent.add_subcommand("new", "Makes a project")
+      ->callback([&chosen = add.chosen] { chosen = gyre::cli::create; })
+      ->add_option("name", add.options.project, "Its folder")
+      ->required();
+}
+
 int dispatch(int argc, char** argv) {
   if (argc > 1 && std::string_view(argv[1]) == "worker") {
     return gyre::node::run_worker_process();
@@ -71,10 +84,11 @@ int dispatch(int argc, char** argv) {
   if (argc == 3 && std::string_view(argv[1]) == "resume") {
     return gyre::cli::resume(std::stoi(argv[2]));
   }
-  CLI::App app("Runs a service that is built from Gyre modules.", "gyre");
+  const auto& linked = gyre::linked_module();
+  CLI::App app("Runs a service that is built with Gyre.", linked ? linked->name : "gyre");
   app.set_version_flag("--version", "gyre " GYRE_VERSION);
-  app.failure_message([](const CLI::App*, const CLI::Error& error) {
-    return fmt::format("gyre: {}; see gyre --help\n", error.what());
+  app.failure_message([&](const CLI::App*, const CLI::Error& error) {
+    return fmt::format("{0}: {1}; see {0} --help\n", app.get_name(), error.what());
   });
 
   Options options;
@@ -100,15 +114,9 @@ int dispatch(int argc, char** argv) {
   add("upgrade", "Replaces the running binary with this one", gyre::cli::upgrade);
   add_cluster_commands(
       {*app.add_subcommand("cluster", "Works on the cluster, through this node"), options, chosen});
-  CLI::App* dev =
-      add("dev", "Builds and serves a project, and swaps in each edit", gyre::cli::develop);
-  dev->add_option("--sources", options.sources, "The folder to watch")->capture_default_str();
-  dev->add_option("--build", options.build, "CMake's build folder")->capture_default_str();
-  dev->add_option("--target", options.target, "What to build")->capture_default_str();
-  app.add_subcommand("new", "Makes a project")
-      ->callback([&chosen] { chosen = gyre::cli::create; })
-      ->add_option("name", options.project, "Its folder")
-      ->required();
+  if (!linked) {
+    add_project_commands(add);
+  }
   app.require_subcommand(0, 1);
 
   CLI11_PARSE(app, argc, argv);
@@ -121,7 +129,7 @@ int dispatch(int argc, char** argv) {
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int gyre::cli::run_command_line(int argc, char** argv) {
   // A reader of the logs that goes away must not take the service with it.
   std::signal(SIGPIPE, SIG_IGN);
   try {

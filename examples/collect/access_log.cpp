@@ -1,10 +1,11 @@
-// host ident user [time] "METHOD target protocol" status size "referrer" "agent"
+// [site:port] host ident user [time] "METHOD target protocol" status size "referrer" "agent"
 
 #include <fmt/core.h>
 #include <simdjson.h>
 
 #include <algorithm>
 #include <ctime>
+#include <vector>
 
 #include "parsing.hpp"
 
@@ -52,12 +53,25 @@ std::string as_url(std::string_view bytes) {
   return text.substr(0, longest_url);
 }
 
+// Apache's vhost_combined, and others, put more in front of it. It comes before the ident's "-".
+std::string_view client_in(std::string_view start) {
+  std::vector<std::string_view> words;
+  while (!start.empty()) {
+    words.push_back(take_word(start));
+  }
+  const auto ident = std::ranges::find(words, "-");
+  if (words.size() > 3 && ident != words.begin() && ident != words.end()) {
+    return *std::prev(ident);
+  }
+  return words.empty() ? "" : words.front();
+}
+
 // The event views `texts`.
 Parsed read_line(std::string_view line, std::array<std::string, 3>& texts) {
   const std::size_t open = line.find('[');
   const std::size_t close = line.find(']', open);
   if (close == std::string_view::npos || std::ranges::count(line.substr(close), '"') < 2) {
-    return std::unexpected("it is not in the common or the combined log format");
+    return std::unexpected("it is not in the common or the combined log format, nor a JSON object");
   }
   const std::optional<Time> time = read_time(std::string(line.substr(open + 1, close - open - 1)));
   if (!time || *time == 0) {
@@ -71,7 +85,8 @@ Parsed read_line(std::string_view line, std::array<std::string, 3>& texts) {
     return std::unexpected("its request has no target");
   }
   const std::string_view referrer = take_quoted(rest);
-  texts = {as_url(take_word(line)), as_url(target), as_url(referrer == "-" ? "" : referrer)};
+  texts = {as_url(client_in(line.substr(0, open))), as_url(target),
+           as_url(referrer == "-" ? "" : referrer)};
   return check({.time = *time, .visitor = texts[0], .page = texts[1], .referrer = texts[2]});
 }
 

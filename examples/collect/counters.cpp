@@ -34,6 +34,7 @@ struct Counters {
 namespace {
 
 std::optional<double> read_number(std::string_view text) {
+  text.remove_prefix(text.starts_with('+') ? 1 : 0);
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   return error == std::errc() && end == text.end() && std::abs(number) < 1e15

@@ -36,11 +36,14 @@ struct Pack {
 
     /// False at the end.
     bool read(Event& event);
+    /// The text of that event, which can be appended to another Pack.
+    std::string_view packed() const { return {start_, rest_.data()}; }
 
    private:
     std::int64_t take_number();
 
     std::string_view rest_;
+    const char* start_ = nullptr;
   };
 
   void add(const Event& event);

@@ -28,12 +28,25 @@ struct Tally {
   Journeys journeys;
 };
 
-/// The JSON of a Tally, in pieces, as a Session's state is rewritten whole and is kept small.
+/// The JSON of a Tally, in pieces, as one may be larger than a call or a Session's state.
 struct Checkpoint {
-  void write(const std::string& json);
-  gyre::Step<std::string> read() const;
+  using Numbers = std::vector<std::uint64_t>;
+
+  std::uint64_t add(const gyre::Bytes& piece) { return pieces.append(piece); }
+  /// Makes these pieces the checkpoint, in place of the last.
+  void complete(Numbers numbers);
+  Numbers contents() const { return whole; }
+  gyre::Step<gyre::Bytes> read(std::uint64_t number) const;
 
   gyre::Log<gyre::Bytes> pieces;
+  Numbers whole;
+};
+
+/// One Figures' part of some entries in a row of a Ledger.
+struct Share {
+  Pack pack;
+  /// Where each of those entries starts in it.
+  std::vector<std::size_t> starts;
 };
 
 struct Figures {
@@ -51,9 +64,9 @@ struct Figures {
   gyre::Step<> save();
 
   Positions positions() const { return tally.positions; }
-  /// `share` has its part of what follows `after` in that Ledger, as far as `last`, with the number
-  /// of each event's entry in place of its id. It takes none if it has not come as far as `after`.
-  void count(unsigned ledger, std::uint64_t after, std::uint64_t last, const Pack& share);
+  /// `share` is of what follows `after` in that Ledger, as far as `last`. It takes none if it has
+  /// not come as far as `after`.
+  void count(unsigned ledger, std::uint64_t after, std::uint64_t last, Share share);
 
   Totals totals() const;
   Minutes minutes(std::int64_t first, std::int64_t last) const;

@@ -5,7 +5,8 @@
 namespace collect {
 
 Follower Follower::set_up(gyre::App& app) {
-  app.session<Checkpoint, &Checkpoint::write, &Checkpoint::read>({.durable = true});
+  app.session<Checkpoint, &Checkpoint::add, &Checkpoint::complete, &Checkpoint::contents,
+              &Checkpoint::read>({.durable = true});
   Follower follower;
   follower.ledgers_ = app.handle<gyre::Sessions<Ledger>>();
   follower.figures_ =
@@ -49,20 +50,21 @@ gyre::Step<> Follower::follow(unsigned ledger) const {
 
 gyre::Step<> Follower::hand_out(unsigned ledger, std::uint64_t after,
                                 const std::vector<Ledger::Entry>& entries) const {
-  std::array<Pack, figures_count> shares;
+  std::array<Share, figures_count> shares;
   for (const Ledger::Entry& entry : entries) {
-    const std::string number = std::to_string(entry.number);
+    for (Share& share : shares) {
+      share.starts.push_back(share.pack.text.size());
+    }
     Event event;
     for (Pack::Reader reader(entry.pack); reader.read(event);) {
-      event.id = number;
-      shares.at(hash_of(event.visitor) % figures_count).add(event);
+      shares.at(hash_of(event.visitor) % figures_count).pack.text += reader.packed();
     }
   }
   std::vector<gyre::Step<>> calls;
   calls.reserve(figures_count);
   for (unsigned index = 0; index < figures_count; ++index) {
     calls.push_back(figures_[index].call<&Figures::count>(ledger, after, entries.back().number,
-                                                          shares.at(index)));
+                                                          std::move(shares.at(index))));
   }
   co_await gyre::all(std::move(calls));
 }

@@ -1,13 +1,8 @@
-// A line's id is the hash of itself and of all the lines before it. So identical lines are separate
-// events, and a file that is imported again, even re-saved or grown, repeats its ids.
-
 #include "importing.hpp"
 
 #include <fmt/core.h>
 
-#include <gyre/core/file.hpp>
-
-#include "lines.hpp"
+#include "line_file.hpp"
 #include "parsing.hpp"
 
 namespace collect {
@@ -21,16 +16,16 @@ struct Progress {
   std::optional<std::string> failure = {};
 };
 
-/// By the id of a file's first line. With these, what has been imported is known for longer than a
-/// Ledger remembers ids.
+/// By the digest of a file's first line. With these, what has been imported is known for longer
+/// than a Ledger remembers ids.
 struct Import {
-  /// By a number of lines, the id of the last of them. There is one for each file that has begun
+  /// By a number of lines, their digest. There is one for each file that has begun
   /// so.
   using Marks = std::map<std::uint64_t, std::uint64_t>;
 
-  void advance(std::uint64_t from, std::uint64_t lines, std::uint64_t id) {
+  void advance(std::uint64_t from, std::uint64_t lines, std::uint64_t digest) {
     marks.erase(from);
-    marks[lines] = id;
+    marks[lines] = digest;
   }
   Marks read() const { return marks; }
 
@@ -49,58 +44,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t block_size = std::size_t{256} << 10;
-constexpr std::size_t longest_line = std::size_t{1} << 20;
 constexpr std::uint64_t most_named_lines = 20;
-
-class LineFile {
- public:
-  explicit LineFile(gyre::File file) : file_(std::move(file)) {}
-
-  /// False at the end.
-  gyre::Step<bool> fill() {
-    if (is_whole_) {
-      co_return false;
-    }
-    if (rest_.size() > longest_line) {
-      throw gyre::Error(gyre::Code::too_large,
-                        fmt::format("line {} is longer than 1 MiB", number() + 1));
-    }
-    const std::string block = co_await file_.read(block_size);
-    is_whole_ = block.size() < block_size;
-    text_ =
-        std::string(rest_) + std::string(std::exchange(is_new_, false) ? skip_mark(block) : block);
-    rest_ = text_;
-    co_return true;
-  }
-
-  /// Nothing once it has to be filled again.
-  std::optional<std::string_view> next() {
-    const auto line = lines_.next(rest_, is_whole_);
-    if (line) {
-      // The line of a log counts as far as its request, since its server may not have written the
-      // rest yet.
-      const std::size_t end =
-          line->starts_with('{') ? line->size() : line->find('"', line->find('"') + 1);
-      id = hash_of(line->substr(0, end), id);
-    }
-    count += line ? 1 : 0;
-    return line;
-  }
-  std::size_t number() const { return lines_.number(); }
-
-  // Of the last line that was given.
-  std::uint64_t id = 0;
-  std::uint64_t count = 0;
-
- private:
-  gyre::File file_;
-  Lines lines_;
-  std::string text_;
-  std::string_view rest_;
-  bool is_new_ = true;
-  bool is_whole_ = false;
-};
 
 struct Importer {
   Intake intake;
@@ -120,11 +64,11 @@ struct Importer {
     while (co_await file.fill()) {
       while (file.next()) {
         if (file.count == 1) {
-          key = std::to_string(file.id);
+          key = std::to_string(file.digest);
           marks = co_await imports[key].call<&Import::read>();
         }
         if (const auto mark = marks.find(file.count);
-            mark != marks.end() && mark->second == file.id) {
+            mark != marks.end() && mark->second == file.digest) {
           progress.done = file.count;
         }
       }
@@ -132,13 +76,14 @@ struct Importer {
     progress.lines = file.count;
   }
 
-  void read(std::string_view line, const LineFile& file, Shipment& shipment) {
+  void read(std::string_view line, std::uint64_t id_of_line, const LineFile& file,
+            Shipment& shipment) {
     (line.starts_with('{') ? parse_event : parse_log_line)(line, [&](Parsed event) {
       if (event && (event->time == 0 || event->visitor.empty())) {
         event = std::unexpected("in a file, an event needs its time and its visitor");
       }
       if (event) {
-        const std::string id = fmt::format("line-{:x}", file.id);
+        const std::string id = fmt::format("line-{:x}", id_of_line);
         event->id = event->id.empty() ? id : event->id;
         shipment.add(*event);
       } else if (++progress.skipped <= most_named_lines) {
@@ -152,7 +97,7 @@ struct Importer {
     co_await intake.store(std::move(shipment));
     // The mark before the last line stays, as that line may yet change.
     co_await imports[key].call<&Import::advance>(file.count < progress.lines ? marked : 0,
-                                                 file.count, file.id);
+                                                 file.count, file.digest);
     marked = progress.done = file.count;
     co_await reports["latest"].call<&Report::write>(progress);
     if (gyre::Clock::now() >= next_log) {
@@ -171,15 +116,17 @@ struct Importer {
     const std::uint64_t at_once =
         std::clamp(options->import_rate.value_or(UINT_MAX) / 10, 1U, 5000U);
     LineFile file(co_await gyre::File::open(progress.file));
+    LineIds ids;
     Shipment shipment;
     // What a server has added since the survey is left for the next import.
     while (file.count < progress.lines && co_await file.fill()) {
       for (std::optional<std::string_view> line;
            file.count < progress.lines && (line = file.next());) {
+        const std::uint64_t id = ids.next(file.hash);
         if (file.count <= earlier) {
           continue;
         }
-        read(*line, file, shipment);
+        read(*line, id, file, shipment);
         if (shipment.size() == at_once ||
             (shipment.size() > 0 && file.count + 1 >= progress.lines)) {
           co_await store(std::exchange(shipment, {}), file);
@@ -187,7 +134,8 @@ struct Importer {
       }
     }
     if (earlier == 0 && progress.skipped == progress.lines) {
-      throw gyre::Error(gyre::Code::invalid_argument, "none of its lines is an event");
+      throw gyre::Error(gyre::Code::invalid_argument,
+                        "none of its lines is an event; it has to be an access log, or JSON Lines");
     }
     progress.done = progress.lines = file.count;
     gyre::log::info("imported", {{"file", progress.file},

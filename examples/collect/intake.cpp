@@ -47,8 +47,8 @@ Intake Intake::set_up(gyre::App& app, const Options& options) {
 gyre::Step<std::size_t> Intake::file(Shipment shipment) const {
   std::vector<gyre::Step<std::size_t>> calls;
   for (unsigned ledger = 0; ledger < ledger_count; ++ledger) {
-    for (const Pack& pack : shipment.packs_.at(ledger)) {
-      calls.push_back(ledgers_[ledger].call<&Ledger::take>(pack));
+    for (Pack& pack : shipment.packs_.at(ledger)) {
+      calls.push_back(ledgers_[ledger].call<&Ledger::take>(std::move(pack)));
     }
   }
   const std::vector<std::size_t> fresh = co_await gyre::all(std::move(calls));

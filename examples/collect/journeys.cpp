@@ -7,8 +7,9 @@ namespace {
 
 using Steps = std::vector<std::string>;
 
-std::uint32_t mark_of(std::string_view step) {
-  return static_cast<std::uint32_t>(hash_of(step));
+// Each funnel has marks of its own, so a new one starts with none.
+std::uint32_t mark_of(std::string_view step, std::uint64_t funnel) {
+  return static_cast<std::uint32_t>(hash_of(step, funnel));
 }
 
 std::uint64_t key_of(const Steps& steps) {
@@ -20,11 +21,12 @@ std::uint64_t key_of(const Steps& steps) {
 }
 
 // Steps that share a moment, as the seconds of a log do, count in the funnel's own order.
-std::size_t depth_in(const Steps& steps, const std::vector<Journeys::Mark>& marks) {
+std::size_t depth_in(const Steps& steps, std::uint64_t key,
+                     const std::vector<Journeys::Mark>& marks) {
   Journeys::Mark last{0, 0};
   for (std::size_t depth = 0; depth < steps.size(); ++depth) {
     const auto next =
-        std::ranges::find_if(marks, [&, wanted = mark_of(steps[depth])](const auto& mark) {
+        std::ranges::find_if(marks, [&, wanted = mark_of(steps[depth], key)](const auto& mark) {
           return mark.second == wanted && mark.first >= last.first && mark != last;
         });
     if (next == marks.end()) {
@@ -33,6 +35,14 @@ std::size_t depth_in(const Steps& steps, const std::vector<Journeys::Mark>& mark
     last = *next;
   }
   return steps.size();
+}
+
+// A step without a query stands for its page with any.
+Steps::const_iterator step_of(const Event& event, const Steps& steps) {
+  const auto exact = std::ranges::find(steps, event.is_view() ? event.page : event.name);
+  return exact != steps.end() || !event.is_view()
+             ? exact
+             : std::ranges::find(steps, event.page.substr(0, event.page.find('?')));
 }
 
 }  // namespace
@@ -44,35 +54,32 @@ void Journeys::add(std::uint64_t visitor, const Event& event, const Options& opt
   Visitor& own = visitors[visitor];
   own.seen = ++seen;
   add_to_visits(own, event.time, options.visit_gap.count());
-
-  const std::string_view step = event.is_view() ? event.page : event.name;
-  std::vector<Mark> marks;
-  std::vector<std::uint64_t> counted;
   for (const auto& [name, steps] : options.funnels) {
-    if (std::ranges::find(steps, step) == steps.end() ||
-        std::ranges::count(counted, key_of(steps)) > 0) {
-      continue;
-    }
-    if (marks.empty()) {
-      marks = own.marks;
-      const Mark mark{event.time, mark_of(step)};
-      marks.insert(std::ranges::upper_bound(marks, mark), mark);
-    }
-    std::vector<std::uint64_t>& reached = funnels[counted.emplace_back(key_of(steps))];
-    reached.resize(steps.size());
-    const std::size_t before = depth_in(steps, own.marks);
-    const std::size_t after = depth_in(steps, marks);
-    for (std::size_t depth = before; depth < after; ++depth) {
-      ++reached[depth];
+    if (const auto step = step_of(event, steps); step != steps.end()) {
+      add_to_funnel(own, steps, *step, event.time);
     }
   }
+}
+
+void Journeys::add_to_funnel(Visitor& visitor, const Steps& steps, std::string_view step,
+                             Time time) {
+  const std::uint64_t key = key_of(steps);
+  const Mark mark{time, mark_of(step, key)};
+  std::vector<Mark>& marks = visitor.marks;
+  if (std::ranges::binary_search(marks, mark)) {
+    return;
+  }
+  const std::size_t before = depth_in(steps, key, marks);
+  const auto added = marks.insert(std::ranges::upper_bound(marks, mark), mark);
+  const std::size_t after = depth_in(steps, key, marks);
+  std::vector<std::uint64_t>& reached = funnels[key];
+  reached.resize(steps.size());
+  for (std::size_t depth = before; depth < after; ++depth) {
+    ++reached[depth];
+  }
   // Once there are many, a mark is kept only if it has taken its visitor further.
-  const auto goes_further = [&](const auto& funnel) {
-    return depth_in(funnel.second, marks) > depth_in(funnel.second, own.marks);
-  };
-  if (!marks.empty() &&
-      (marks.size() <= most_marks || std::ranges::any_of(options.funnels, goes_further))) {
-    own.marks = std::move(marks);
+  if (marks.size() > most_marks && after == before) {
+    marks.erase(added);
   }
 }
 

@@ -30,6 +30,8 @@ struct Journeys {
   /// How many visitors have come as far as each step.
   std::vector<std::uint64_t> funnel(const std::vector<std::string>& steps) const;
 
+  void add_to_funnel(Visitor& visitor, const std::vector<std::string>& steps, std::string_view step,
+                     Time time);
   void add_to_visits(Visitor& visitor, Time time, Time gap);
   void forget_idlest();
 

@@ -18,6 +18,7 @@ using simdjson::dom::element;
 // In 1973. Any time in seconds is below it.
 constexpr Time earliest = 100'000'000'000;
 constexpr gyre::Duration furthest_ahead = std::chrono::days(1);
+constexpr std::string_view blanks = " \t\r\n";
 
 struct TextField {
   std::string_view name;
@@ -63,7 +64,8 @@ Parsed read_event(element value, std::array<std::string, text_fields.size()>& di
       continue;
     }
     if (field == text_fields.end()) {
-      event.time = read_time(member).value_or(-1);
+      // 0 would stand for no time.
+      event.time = std::max<Time>(read_time(member).value_or(0), 1);
     } else if (std::string_view text; member.get(text) == simdjson::SUCCESS) {
       event.*field->member = text;
     } else if (member.is_int64() || member.is_uint64()) {
@@ -78,6 +80,49 @@ Parsed read_event(element value, std::array<std::string, text_fields.size()>& di
 void give_event(element value, const OnParsed& take) {
   std::array<std::string, text_fields.size()> digits;
   take(read_event(value, digits));
+}
+
+// Short, since a reply may have one for each of 100,000 lines.
+std::string explain(simdjson::error_code error) {
+  switch (error) {
+    case simdjson::UTF8_ERROR:
+      return "it is not UTF-8";
+    case simdjson::STRING_ERROR:
+      return "a string has a bad escape, or half of a surrogate pair";
+    case simdjson::NUMBER_ERROR:
+      return "a number is malformed, or too large";
+    default:
+      return "it is not JSON";
+  }
+}
+
+// The elements of an array that is not all good JSON. Nothing unless its brackets and quotes pair.
+std::optional<std::vector<std::string_view>> split_array(std::string_view text) {
+  std::vector<std::string_view> elements;
+  std::size_t depth = 0;
+  std::size_t start = 1;
+  bool is_quoted = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char byte = text[at];
+    if (is_quoted) {
+      is_quoted = byte != '"';
+      at += byte == '\\' ? 1 : 0;
+      continue;
+    }
+    is_quoted = byte == '"';
+    depth += byte == '[' || byte == '{' ? 1 : 0;
+    depth -= byte == ']' || byte == '}' ? 1 : 0;
+    if (depth == 0 || (depth == 1 && byte == ',')) {
+      elements.push_back(text.substr(start, at - start));
+      start = at + 1;
+    }
+    if (depth == 0 || elements.size() > most_in_batch) {
+      const bool is_whole =
+          depth > 0 || text.find_first_not_of(blanks, start) == std::string_view::npos;
+      return is_whole ? std::optional(elements) : std::nullopt;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -104,7 +149,7 @@ Parsed check(const Event& event) {
 void parse_event(std::string_view json, const OnParsed& take) {
   element value;
   if (const auto error = parser().parse(json.data(), json.size()).get(value)) {
-    take(std::unexpected(fmt::format("it is not JSON: {}", simdjson::error_message(error))));
+    take(std::unexpected(explain(error)));
   } else {
     give_event(value, take);
   }
@@ -112,7 +157,7 @@ void parse_event(std::string_view json, const OnParsed& take) {
 
 void parse_batch(std::string_view body, const OnParsed& take) {
   body = skip_mark(body);
-  body.remove_prefix(std::min(body.size(), body.find_first_not_of(" \t\r\n")));
+  body.remove_prefix(std::min(body.size(), body.find_first_not_of(blanks)));
 
   element whole;
   const auto error = parser().parse(body.data(), body.size()).get(whole);
@@ -123,8 +168,14 @@ void parse_batch(std::string_view body, const OnParsed& take) {
   } else if (error == simdjson::SUCCESS) {
     give_event(whole, take);
   } else if (body.empty() || body.starts_with('[')) {
-    throw gyre::Error(gyre::Code::invalid_argument,
-                      fmt::format("the body is not JSON: {}", simdjson::error_message(error)));
+    const auto elements = split_array(body);
+    if (!elements) {
+      throw gyre::Error(gyre::Code::invalid_argument,
+                        fmt::format("the body is not JSON: {}", simdjson::error_message(error)));
+    }
+    for (const std::string_view each : *elements) {
+      parse_event(each, take);
+    }
   } else {
     for (Lines lines; const auto line = lines.next(body);) {
       parse_event(*line, take);

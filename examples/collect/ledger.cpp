@@ -39,12 +39,12 @@ gyre::Step<std::size_t> Ledger::take(Pack given) {
   std::vector<std::uint64_t>& unfiled = index->unfiled;
   const std::size_t before = unfiled.size();
   Pack fresh;
-  fresh.text.reserve(2 * given.text.size());
+  fresh.text.reserve(given.text.size());
   Event event;
   for (Pack::Reader reader(given); reader.read(event);) {
     if (const std::uint64_t hash = hash_of(event.id); index->add(hash)) {
       unfiled.push_back(hash);
-      fresh.add(event);
+      fresh.text += reader.packed();
     }
   }
   const std::size_t count = unfiled.size() - before;

@@ -5,6 +5,13 @@
 #include <gyre/core/error.hpp>
 
 namespace collect {
+namespace {
+
+std::string_view without_mark(std::string_view text) {
+  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+}  // namespace
 
 std::string_view skip_mark(std::string_view start) {
   if (start.starts_with("\xff\xfe") || start.starts_with("\xfe\xff")) {
@@ -12,9 +19,9 @@ std::string_view skip_mark(std::string_view start) {
   }
   if (start.starts_with("\x1f\x8b")) {
     throw gyre::Error(gyre::Code::unsupported_format,
-                      "it is compressed; unpack it, or send it with Content-Encoding: gzip");
+                      "it is compressed; unpack a file, and give a request Content-Encoding: gzip");
   }
-  return start.substr(start.starts_with("\xef\xbb\xbf") ? 3 : 0);
+  return without_mark(start);
 }
 
 std::optional<std::string_view> Lines::next(std::string_view& rest, bool is_whole) {
@@ -26,7 +33,8 @@ std::optional<std::string_view> Lines::next(std::string_view& rest, bool is_whol
     if (!is_whole && size + 1 >= rest.size()) {
       break;
     }
-    std::string_view line = rest.substr(0, size);
+    // Files that have been joined may have a mark on any line.
+    std::string_view line = without_mark(rest.substr(0, size));
     rest.remove_prefix(
         std::min(rest.size(), size + (rest.substr(size).starts_with("\r\n") ? 2 : 1)));
     ++number_;

@@ -8,6 +8,8 @@
 
 namespace collect {
 
+inline constexpr std::size_t most_in_batch = 100'000;
+
 /// An event whose id, time or visitor may be missing, or else what is wrong with it.
 using Parsed = std::expected<Event, std::string>;
 /// The event is valid until it returns.

@@ -1,5 +1,7 @@
 #include "queries.hpp"
 
+#include <openssl/crypto.h>
+
 #include <algorithm>
 #include <cmath>
 #include <set>
@@ -39,7 +41,8 @@ struct Summary {
 };
 
 struct MinutesQuery {
-  /// By default, that of the latest event.
+  /// By default, the minutes end with the latest event, or now if that is ahead.
+  std::optional<Moment> from;
   std::optional<Moment> to;
   unsigned minutes = 60;
 
@@ -107,9 +110,16 @@ gyre::Step<Summary> summarise(const Follower& follower, SummaryQuery query) {
 
 gyre::Step<Series> count_minutes(const Follower& follower, MinutesQuery query) {
   const Figures::Totals totals = co_await totals_of(follower);
-  const std::int64_t latest =
-      totals.events > 0 ? totals.last_minute : gyre::Duration(time_now()) / 1min;
-  const std::int64_t last = query.to ? query.to->time_since_epoch() / 1min : latest;
+  const std::int64_t now = gyre::Duration(time_now()) / 1min;
+  std::int64_t last = totals.events > 0 ? std::min(totals.last_minute, now) : now;
+  if (query.from && query.to) {
+    throw gyre::Error(gyre::Code::invalid_argument, "give `minutes` with `from` or `to`, not both");
+  }
+  if (query.from) {
+    last = (query.from->time_since_epoch() / 1min) + query.minutes - 1;
+  } else if (query.to) {
+    last = query.to->time_since_epoch() / 1min;
+  }
   const std::int64_t first = std::max<std::int64_t>(last, 0) + 1 - query.minutes;
   Series series{Moment(first * 1min), std::vector<std::uint64_t>(query.minutes)};
   for (const Minutes& part :
@@ -154,11 +164,8 @@ bool is_from_this_machine(const gyre::http::Request& request) {
 bool bears(const gyre::http::Request& request, const gyre::Secret& token) {
   const std::string expected = "Bearer " + token.reveal();
   const std::string_view given = request.header("Authorization").value_or("");
-  unsigned difference = given.size() == expected.size() ? 0 : 1;
-  for (std::size_t index = 0; index < given.size(); ++index) {
-    difference |= static_cast<unsigned char>(given[index] ^ expected[index % expected.size()]);
-  }
-  return difference == 0;
+  return given.size() == expected.size() &&
+         CRYPTO_memcmp(given.data(), expected.data(), given.size()) == 0;
 }
 
 }  // namespace

@@ -15,8 +15,6 @@ using gyre::http::Request;
 using gyre::http::Response;
 using namespace std::literals;
 
-constexpr std::size_t most_in_batch = 100'000;
-
 struct Rejection {
   /// Its place in the batch, from 0.
   std::size_t index;
@@ -107,7 +105,9 @@ gyre::Step<Response> take_glimpse(const Intake& intake, Request request, Glimpse
   if (!batch.rejected.empty()) {
     throw gyre::Error(gyre::Code::unprocessable, batch.rejected.front().error);
   }
-  co_await store(intake, std::move(batch.shipment));
+  if (request.method() == "GET") {
+    co_await store(intake, std::move(batch.shipment));
+  }
   co_return Response{.content_type = "image/gif",
                      .headers = {{"Cache-Control", "no-store"}},
                      .body = std::string(clear_pixel)};
@@ -116,7 +116,8 @@ gyre::Step<Response> take_glimpse(const Intake& intake, Request request, Glimpse
 }  // namespace
 
 void add_receiving(gyre::App& app, const Intake& intake) {
-  auto anyone = app.group().use(gyre::http::Cors({.origins = {"*"}}));
+  auto anyone = app.group().use(
+      gyre::http::Cors({.origins = {"*"}, .headers = {"Content-Type", "Content-Encoding"}}));
   anyone.cmd("POST /events",
              [intake](Request request, gyre::http::Body body) {
                return take_batch(intake, request, body);

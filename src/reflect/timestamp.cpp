@@ -38,11 +38,18 @@ std::optional<chrono::minutes> parse_offset(std::string_view text) {
   if (text == "Z" || text == "z") {
     return chrono::minutes(0);
   }
-  if ((!matches(text, "+00:00") && !matches(text, "-00:00")) || number_at(text, 1) > 23 ||
-      number_at(text, 4) > 59) {
+  // The last two are ISO 8601's, as strftime and PostgreSQL write them.
+  const std::string_view digits = text.substr(std::min<std::size_t>(1, text.size()));
+  if ((!text.starts_with('+') && !text.starts_with('-')) ||
+      (!matches(digits, "00:00") && !matches(digits, "0000") && !matches(digits, "00"))) {
     return std::nullopt;
   }
-  const chrono::minutes offset(number_at(text, 1) * 60 + number_at(text, 4));
+  const int hours = number_at(digits, 0);
+  const int minutes = digits.size() > 2 ? number_at(digits, digits.size() - 2) : 0;
+  if (hours > 23 || minutes > 59) {
+    return std::nullopt;
+  }
+  const chrono::minutes offset((hours * 60) + minutes);
   return text[0] == '-' ? -offset : offset;
 }
 

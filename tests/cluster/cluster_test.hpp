@@ -88,24 +88,10 @@ lease = '{4}'
     return client.read_reply().status;
   }
 
-  /// The master and its workers.
-  static std::vector<pid_t> processes_of(const RealNode& node) {
-    std::vector<pid_t> all{node.master->pid()};
-    for (const node::Status::Worker& worker : node.status().workers) {
-      all.push_back(worker.pid);
-    }
-    return all;
-  }
-
   static void signal_all(const std::vector<pid_t>& processes, int number) {
     for (const pid_t process : processes) {
       kill(process, number);
     }
-  }
-
-  static void kill_node(RealNode& node) {
-    signal_all(processes_of(node), SIGKILL);
-    node.master->wait();
   }
 
   /// Runs `gyre cluster WORDS...` beside a node.

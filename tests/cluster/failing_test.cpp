@@ -21,7 +21,7 @@ TEST_F(Failing, ADeadNodesKeysAndRoomsGoToTheOthersWithWhatIsDurable) {
   EXPECT_EQ(a.connect().ask("POST", "/hits/" + key).body, R"({"hits":1})");
   EXPECT_EQ(a.connect().ask("POST", "/soon/" + key).status, 204);
 
-  kill_node(b);
+  b.crash();
   wait_until([&] { return a.get("/hits/" + key).body == R"({"hits":2})"; });
   wait_until([&] { return a.get("/members/" + key).body == R"(["ann"])"; });
   wait_until([&] { return a.get("/members/" + other_room).body == "[]"; });
@@ -34,7 +34,7 @@ TEST_F(Failing, AScheduleThatADeadNodeWasRunningGoesOn) {
   const RealNode& a = add({"cluster.roles=['logic']"});
   RealNode& b = add({"cluster.roles=['access']", "settings.own.limit=0", "cluster.lease=2s"});
   b.wait_for_log("holding the schedule");
-  kill_node(b);
+  b.crash();
   add({"cluster.roles=['access']"});
   wait_until([&] { return a.get("/diary/endless").body.contains('c'); });
 }
@@ -60,7 +60,7 @@ TEST_F(Failing, ANodeThatWasFrozenPastItsLeaseNeverServesWhatItHeld) {
   for (int count = 0; count < 5; ++count) {
     stale.ask("POST", "/hits/" + key);
   }
-  const std::vector<pid_t> frozen = processes_of(b);
+  const std::vector<pid_t> frozen = b.processes();
   std::ranges::for_each(frozen, pause_process);
   stale.send(request("GET", "/hits/" + key));
   wait_until_settled(a, 1);

@@ -3,7 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <csignal>
 #include <filesystem>
 
 #include <gyre/reflect/json.hpp>
@@ -58,18 +57,6 @@ class CollectTest : public NodeTest {
     return fmt::format(R"({{"id":"{}","visitor":"{}","page":"{}","time":{}}})", id, visitor, page,
                        1'577'836'800'000 + (60'000LL * minute)) +
            "\n";
-  }
-
-  void crash() {
-    for (const node::Status::Worker& worker : status().workers) {
-      pause_process(worker.pid);
-    }
-    const auto workers = status().workers;
-    master->signal(SIGKILL);
-    for (const node::Status::Worker& worker : workers) {
-      kill(worker.pid, SIGKILL);
-    }
-    master->wait();
   }
 };
 

@@ -34,7 +34,7 @@ TEST_F(Collect, TakesEventsInEveryFormAndNamesTheBadOnes) {
       "{\"page\":\"/\",\"time\":1577836800}\n{}\n7\n" + view("7", "ann", std::string(2049, 'x')));
   EXPECT_THAT(mixed.body, AllOf(HasSubstr(R"("accepted":1)"),
                                 HasSubstr(R"({"index":0,"error":"page: expected a string"})"),
-                                HasSubstr(R"("index":1,"error":"it is not JSON)"),
+                                HasSubstr(R"("index":1,"error":"it is not JSON"})"),
                                 HasSubstr(R"("index":3,"error":"time: expected milli)"),
                                 HasSubstr("needs a page or a name"),
                                 HasSubstr("expected an object"), HasSubstr("longer than 2048")));
@@ -42,6 +42,43 @@ TEST_F(Collect, TakesEventsInEveryFormAndNamesTheBadOnes) {
   EXPECT_EQ(send("[" + view("8", "ann", "/a")).status, 400);
   EXPECT_EQ(summary().events, 6);
   EXPECT_EQ(summary().top_pages, (std::vector<Summary::Page>{{"/a", 4}, {"/b", 2}}));
+}
+
+TEST_F(Collect, KeepsTheGoodEventsOfAnArrayThatIsNotAllJson) {
+  start();
+  EXPECT_EQ(
+      send(R"([{"page":"/a,\"]"}, {"page":"/\ud83d"}, {"page":"/c","time":"1970-01-01T00:00:00Z"},
+               {"page":"/d","other":[{},1]}, {"page":"/e",}])")
+          .status,
+      200);
+  EXPECT_EQ(summary().top_pages, (std::vector<Summary::Page>{{"/a,\"]", 1}, {"/d", 1}}));
+  EXPECT_THAT(send(R"([{"page":"/\ud83d"}])").body, HasSubstr("half of a surrogate pair"));
+  EXPECT_EQ(send(R"([{"page":"/a"}] [)").status, 400);
+
+  EXPECT_EQ(connect().ask("HEAD", "/pixel.gif?page=/a").status, 200);
+  EXPECT_EQ(summary().events, 2);
+  EXPECT_THAT(connect()
+                  .ask("OPTIONS", "/events", "",
+                       "Origin: https://a.example\r\nAccess-Control-Request-Method: POST\r\n")
+                  .header("access-control-allow-headers"),
+              HasSubstr("Content-Encoding"));
+}
+
+TEST_F(Collect, PlotsThePresentThoughAClientsClockIsAhead) {
+  start();
+  const auto ahead = std::chrono::floor<Duration>(WallClock::now().time_since_epoch()) + 2h;
+  send(fmt::format(R"([{{"page":"/a"}}, {{"page":"/a"}}, {{"page":"/b","time":{}}}])",
+                   ahead.count()));
+  EXPECT_THAT(query("minutes?minutes=2").body, AnyOf(HasSubstr("[0,2]"), HasSubstr("[2,0]")));
+}
+
+TEST_F(Collect, MatchesAFunnelsPageWithAnyQueryAndStartsANewFunnelAfresh) {
+  start();
+  send(view("1", "ann", "/?from=mail") + view("2", "ann", "/pricing", 1));
+  EXPECT_THAT(query("funnels").body, HasSubstr(R"({"step":"/pricing","visitors":1})"));
+  succeed("reload", {"settings.collect.funnels.buy=['/', '/pricing', '/buy']"});
+  send(view("3", "ann", "/buy", 2));
+  EXPECT_THAT(query("funnels").body, HasSubstr(R"({"step":"/buy","visitors":0})"));
 }
 
 TEST_F(Collect, GivesTheSameFiguresInWhateverOrderEventsCome) {
@@ -65,6 +102,7 @@ TEST_F(Collect, GivesTheSameFiguresInWhateverOrderEventsCome) {
       R"({"signup":[{"step":"/","visitors":20},{"step":"/pricing","visitors":20},{"step":"/done","visitors":1}]})");
   EXPECT_THAT(query("minutes?to=2020-01-01T00:31:30Z&minutes=3").body,
               AllOf(HasSubstr("2020-01-01T00:29:00"), HasSubstr("[0,20,1]")));
+  EXPECT_THAT(query("minutes?from=2020-01-01T00:30:00Z&minutes=2").body, HasSubstr("[20,1]"));
 }
 
 TEST_F(Collect, CountsEachEventOnceThroughSwapsCrashesAndRestartsAndFindsHotPagesAmongMany) {

@@ -59,6 +59,20 @@ TEST_F(Import, TakesIdenticalLinesAsSeparateEventsAndNoLineTwiceHoweverItIsSaved
   wait_until([&] { return query("import").body.contains(R"("lines":5,"done":5)"); });
 }
 
+TEST_F(Import, CountsOnlyWhatIsNewInAFileThatHasBeenMendedOrCut) {
+  const std::string other = std::regex_replace(hit, std::regex("/a"), "/b");
+  import(folder.write("first.log", hit + "\njunk\n" + hit + "\n" + hit));
+  import(folder.write("mended.log", hit + "\n" + other + "\n" + hit + "\n" + hit));
+  import(folder.write("cut.log", other + "\n" + hit));
+  EXPECT_EQ(summary().top_pages, (std::vector<Summary::Page>{{"/a?b=%zz", 3}, {"/b?b=%zz", 1}}));
+}
+
+TEST_F(Import, FindsTheClientBehindASiteOrAByteOrderMark) {
+  import(folder.write("sites.log", hit + "\nexample.com:80 " + hit + "\n\xef\xbb\xbf" + hit));
+  EXPECT_EQ(summary().events, 3);
+  EXPECT_EQ(summary().visitors, 1);
+}
+
 TEST_F(Import, SaysWhyAFileCannotBeRead) {
   EXPECT_THAT(import(folder.write("wide.log", "\xff\xfe")), HasSubstr("UTF-16"));
   EXPECT_THAT(import(folder.write("table.csv", "a,b\n1,2\n")),

@@ -95,6 +95,8 @@ TEST(Json, SpellsTimesAsRfc3339) {
   expect_form(Time(), R"("1970-01-01T00:00:00Z")");
   expect_form(Time(-1ms), R"("1969-12-31T23:59:59.999Z")");
   EXPECT_EQ(from_json<Time>(R"("1970-01-01T02:30:00.5+02:30")"), Time(500ms));
+  EXPECT_EQ(from_json<Time>(R"("1970-01-01T02:30:00+0230")"), Time());
+  EXPECT_EQ(from_json<Time>(R"("1969-12-31 22:00:00-02")"), Time());
   EXPECT_THAT(refusal_of<Time>(R"("2023-02-29T00:00:00Z")"), StartsWith("expected a time"));
   EXPECT_THAT(refusal_of<Time>(R"("2023-02-28T00:00:00")"), StartsWith("expected a time"));
   EXPECT_THAT(refusal_of<Time>(R"("9999-01-01T00:00:00Z")"), HasSubstr("nearer the present"));

@@ -73,6 +73,25 @@ std::optional<node::Status> RealNode::try_status() const {
   return answer ? answer->status : std::nullopt;
 }
 
+std::vector<pid_t> RealNode::processes() const {
+  std::vector<pid_t> all{master->pid()};
+  for (const node::Status::Worker& worker : status().workers) {
+    all.push_back(worker.pid);
+  }
+  return all;
+}
+
+// Paused first, so that none reacts to another's death.
+void RealNode::crash() {
+  const std::vector<pid_t> all = processes();
+  for (const int number : {SIGSTOP, SIGKILL}) {
+    for (const pid_t process : all) {
+      kill(process, number);
+    }
+  }
+  master->wait();
+}
+
 void RealNode::wait_for_log(std::string_view text) const {
   wait_until([&] { return master->output().contains(text); });
 }

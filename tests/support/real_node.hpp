@@ -42,6 +42,10 @@ class RealNode {
   pid_t worker_pid(unsigned index) const { return status().workers.at(index).pid; }
   void wait_for_log(std::string_view text) const;
   void wait_for_replacement(unsigned index, pid_t old) const;
+  /// The master and its workers.
+  std::vector<pid_t> processes() const;
+  /// Kills them all, as a loss of power would.
+  void crash();
 
   Client connect() const { return Client(address); }
   Client connect_from(const std::string& host) const;

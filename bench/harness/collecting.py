@@ -1,26 +1,26 @@
-"""The rows for examples/collect. PostgreSQL runs on the generator's core."""
+"""The rows for examples/collect. PostgreSQL and NATS run on the generator's core."""
 
 import asyncio
 import http.client
 import json
 import os
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
 
 from .measures import MEMORY, Measure, Sample
 from .process import cpu_nanoseconds, family_of, memory_bytes
-from .servers import HOST, Command, Site, gyre
+from .servers import HOST, Server, gyre
 from .serving import Running, serving
 from .settings import BUILD, ROOT, BenchError, Settings
-from .stores import postgresql
+from .stores import jetstream, postgresql
 
 FILE = BUILD / "examples/collect/gyre.toml"
 # Ids come in no order, as UUIDs do.
 SCATTER = 0x9E3779B97F4A7C15
 
 
-def node_collector(url: str) -> Callable[[Site], Command]:
+def node_collector(url: str) -> Server:
     program = ROOT / "bench/collector/collector.js"
     packages = f"NODE_PATH={ROOT / 'build/peers/pg/node_modules'}"
     return lambda site: ["env", packages, "node", program, str(site.port), url]
@@ -53,13 +53,38 @@ async def send_events(
 
 
 def check_count(running: Running, sent: int) -> None:
+    """Behind a queue, the count may take a while to catch up."""
+    deadline = time.monotonic() + 60
     with closing(http.client.HTTPConnection(running.address, timeout=60)) as connection:
-        connection.request("GET", "/api/summary")
-        if (counted := json.load(connection.getresponse()).get("events")) != sent:
-            raise BenchError(f"{sent} events were acknowledged, and {counted} counted")
+        while True:
+            connection.request("GET", "/api/summary")
+            if (counted := json.load(connection.getresponse()).get("events", 0)) == sent:
+                return
+            if counted > sent or time.monotonic() > deadline:
+                raise BenchError(f"{sent} events were acknowledged, and {counted} counted")
+            time.sleep(0.1)
 
 
-def collecting(is_gyre: bool, connections: int, batch: int) -> Measure:
+@contextmanager
+def on_postgresql(settings: Settings) -> Iterator[Server]:
+    with postgresql(settings.load_core) as url:
+        yield node_collector(url)
+
+
+@contextmanager
+def embedded(_: Settings) -> Iterator[Server]:
+    yield gyre(file=FILE)
+
+
+@contextmanager
+def on_jetstream(settings: Settings) -> Iterator[Server]:
+    with jetstream(settings.load_core) as url:
+        yield gyre("settings.collect.store=jetstream", f"queue.events.url={url}", file=FILE)
+
+
+def collecting(
+    collector: Callable[[Settings], AbstractContextManager[Server]], connections: int, batch: int
+) -> Measure:
     """Microseconds for each durable event. Gyre's time runs until its figures have them all."""
 
     def on(running: Running, settings: Settings) -> Sample:
@@ -76,17 +101,14 @@ def collecting(is_gyre: bool, connections: int, batch: int) -> Measure:
             os.sched_setaffinity(0, cores)
         acknowledged = time.monotonic()
         check_count(running, sent)
-        seconds = (time.monotonic() if is_gyre else acknowledged) - start
+        seconds = (acknowledged if collector is on_postgresql else time.monotonic()) - start
         busy = (cpu_nanoseconds(pids) - before) / seconds / 1e7
         return Sample(1e6 * seconds / sent, {"Events/s": sent / seconds, "Core busy %": busy})
 
     def measure(settings: Settings) -> Sample:
-        if is_gyre:
-            with serving(gyre(file=FILE), settings, speaks_http1=False) as running:
-                return on(running, settings)
         with (
-            postgresql(settings.load_core) as url,
-            serving(node_collector(url), settings, speaks_http1=False) as running,
+            collector(settings) as server,
+            serving(server, settings, speaks_http1=False) as running,
         ):
             return on(running, settings)
 

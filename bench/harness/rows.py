@@ -113,8 +113,9 @@ def across_nodes(name: str, title: str, load: rpc.Streams) -> Row:
 
 def collect(name: str, title: str, connections: int, batch: int) -> Row:
     contenders = {
-        "Node.js": collecting.collecting(False, connections, batch),
-        "Gyre": collecting.collecting(True, connections, batch),
+        "Node.js": collecting.collecting(collecting.on_postgresql, connections, batch),
+        "Gyre": collecting.collecting(collecting.embedded, connections, batch),
+        "Gyre, JetStream": collecting.collecting(collecting.on_jetstream, connections, batch),
     }
     return Row(name, title, "µs/event", contenders, (Target("Gyre", 1 / 3, "Node.js"),))
 

@@ -85,6 +85,17 @@ def redis(core: int) -> Iterator[str]:
             yield f"redis://{HOST}:{port}"
 
 
+@contextmanager
+def jetstream(core: int) -> Iterator[str]:
+    port = str(free_port())
+    with tempfile.TemporaryDirectory(prefix="gyre-bench-") as name:
+        with pinned(["nats-server", "-js", "-a", HOST, "-p", port, "-sd", name], core) as server:
+            assert server.stderr
+            if not any("Server is ready" in line for line in server.stderr):
+                raise BenchError("nats-server did not start")
+            yield f"nats://{HOST}:{port}"
+
+
 @dataclass(frozen=True)
 class Database:
     """An empty PostgreSQL database, which `command` serves."""

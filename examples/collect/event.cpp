@@ -20,11 +20,14 @@ constexpr std::array texts{&Event::id, &Event::visitor, &Event::name, &Event::pa
 
 void Pack::add(const Event& event) {
   constexpr std::size_t longest_number = 21;
+  // Saves growing in small steps.
+  constexpr std::size_t usual_size = 1000;
   std::size_t most = longest_number;
   for (const auto member : texts) {
     most += longest_number + (event.*member).size();
   }
   const std::size_t start = text.size();
+  text.reserve(usual_size);
   text.resize(start + most);
   char* cursor = text.data() + start;
   const auto put = [&](auto number) {

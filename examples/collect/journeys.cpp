@@ -114,7 +114,7 @@ void Journeys::forget_idlest() {
   }
   const auto cut = ages.begin() + (std::ssize(ages) / 4);
   std::ranges::nth_element(ages, cut);
-  std::erase_if(visitors, [&](const auto& entry) {
+  erase_if(visitors, [&](const auto& entry) {
     const bool is_idle = entry.second.seen < *cut;
     remembered -= is_idle ? entry.second.visits.size() : 0;
     return is_idle;

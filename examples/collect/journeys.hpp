@@ -1,7 +1,7 @@
 // Visits and funnels. Both go by the events' own times, in whatever order those come.
 #pragma once
 
-#include <unordered_map>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include "event.hpp"
 #include "options.hpp"
@@ -35,7 +35,7 @@ struct Journeys {
   void add_to_visits(Visitor& visitor, Time time, Time gap);
   void forget_idlest();
 
-  std::unordered_map<std::uint64_t, Visitor> visitors;
+  boost::unordered_flat_map<std::uint64_t, Visitor> visitors;
   std::uint64_t seen = 0;
   std::uint64_t visits = 0;
   /// How many of those `visitors` has.

@@ -50,8 +50,8 @@ void Commonest::add(std::string_view text) {
     const auto middle = bounds.begin() + (std::ssize(bounds) / 2);
     std::ranges::nth_element(bounds, middle);
     floor = *middle;
-    std::erase_if(
-        counts, [&](const auto& entry) { return entry.second.seen + entry.second.doubt <= floor; });
+    erase_if(counts,
+             [&](const auto& entry) { return entry.second.seen + entry.second.doubt <= floor; });
   }
   counts.emplace(hash, Count{std::string(text), 1, floor});
 }

@@ -1,9 +1,10 @@
 // Summaries of a stream that take bounded memory.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <cstdint>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include <gyre/reflect/bytes.hpp>
@@ -35,7 +36,7 @@ struct Commonest {
   std::uint64_t count_of(const std::string& text) const;
 
   /// By the hash of the text.
-  std::unordered_map<std::uint64_t, Count> counts;
+  boost::unordered_flat_map<std::uint64_t, Count> counts;
   /// No text that is not here has come more often.
   std::uint64_t floor = 0;
 };

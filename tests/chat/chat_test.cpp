@@ -2,7 +2,6 @@
 // file.
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <csignal>
 #include <filesystem>
@@ -10,6 +9,7 @@
 
 #include "support/browser.hpp"
 #include "support/etcd_server.hpp"
+#include "support/file_limit.hpp"
 #include "support/node_test.hpp"
 
 namespace gyre::testing {
@@ -132,10 +132,7 @@ TEST_F(Chat, DoesNotStartWithoutGoodSecrets) {
 // GYRE_CHAT_CLIENTS in the environment asks for more, and then for each fault three times.
 TEST_F(Chat, GivesEachClientEveryMessageOnceAndInOrderThroughSwapsKillsAndReconnects) {
   const char* wanted = std::getenv("GYRE_CHAT_CLIENTS");
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
+  raise_file_limit();
   const Settings settings = lenient_and({fmt::format("listen={}", free_port())});
   start(settings);
   std::vector<std::function<void()>> faults;

@@ -1,11 +1,11 @@
 // WebSockets and Topics in real processes, through swaps, moves, crashes and a stop.
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <csignal>
 #include <deque>
 
+#include "support/file_limit.hpp"
 #include "support/node_test.hpp"
 #include "support/socket_client.hpp"
 
@@ -80,10 +80,7 @@ class Push : public NodeTest {
 // GYRE_SOCKETS in the environment asks for more, and then for 20 swaps.
 TEST_F(Push, EverySocketHearsEveryMessageThroughSwapsAndAScaleUp) {
   const char* wanted = std::getenv("GYRE_SOCKETS");
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
+  raise_file_limit();
   start({"workers=4"});
   std::deque<SocketClient> sockets = fill_rooms(wanted != nullptr ? std::stoi(wanted) : 400, 50);
   for (int swap = 0; swap < (wanted != nullptr ? 20 : 3) && !HasFailure(); ++swap) {

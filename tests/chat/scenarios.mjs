@@ -138,7 +138,8 @@ async function retries() {
   await ann.send("lobby", "once", "a");
   const repeat = { id: "a", text: "once" };
   equal(await statusOf("POST", "/api/rooms/lobby/messages", ann.token, repeat), 204);
-  await bob.send("lobby", "the same id from another", "a");
+  await bob.send("lobby", "once", "a");
+  await ann.send("lobby", "the same id with another text", "a");
 
   // The message is stored, and its acknowledgement is lost.
   ann.socket.onmessage = () => {};
@@ -149,9 +150,13 @@ async function retries() {
 
   await refused(ann.send("lobby", ""), "unprocessable");
   await refused(ann.send("lobby", "x".repeat(4001)), "unprocessable");
-  await ann.send("lobby", "🙂".repeat(4000));
-  const expected = ["once", "the same id from another", "unanswered", "🙂".repeat(4000)];
-  await until(() => ann.texts().length >= 4 && bob.texts().length >= 4);
+  // The service could not tell which call these two are, so they would be retried for ever.
+  await refused(ann.send("lobby", "x".repeat(70_000)), "too_large");
+  await refused(ann.send("lobby", "🙂".slice(0, 1)), "invalid_argument");
+  const longest = "🙂".repeat(4000);
+  await ann.send("lobby", longest);
+  const expected = ["once", "once", "the same id with another text", "unanswered", longest];
+  await until(() => ann.texts().length >= 5 && bob.texts().length >= 5);
   deepEqual([ann.texts(), bob.texts()], [expected, expected]);
 }
 

@@ -1,22 +1,31 @@
 // Sending and receiving: a device's WebSocket, and the HTTP routes for a room's messages.
 
+#include <openssl/sha.h>
+
 #include <set>
 #include <vector>
 
 #include <gyre/jwt.hpp>
 
+#include "notes/secrets.hpp"
 #include "room.hpp"
 #include "routes.hpp"
 
 namespace chat {
 namespace {
 
-/// Ends once the message is stored, by this call or by an earlier one with the same id.
+std::string digest_of(const std::string& text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+  return to_hex(std::span(digest).first<8>());
+}
+
+/// Ends once the message is stored, by this call or by an earlier one with the same id and text.
 gyre::Step<> store(const gyre::Topic<Message>& messages, const std::string& from, Draft draft) {
   const auto now = std::chrono::floor<gyre::Duration>(gyre::WallClock::now());
+  const gyre::PublishOptions options{.once = from + ":" + digest_of(draft.text) + draft.id};
   try {
-    co_await messages[draft.room].publish({draft.id, from, std::move(draft.text), now},
-                                          {.once = from + ":" + draft.id});
+    co_await messages[draft.room].publish({draft.id, from, std::move(draft.text), now}, options);
   } catch (const gyre::Error& error) {
     // A retry has a later time than the message that is stored, so it is reported as a conflict.
     if (error.code() != gyre::Code::conflict) {

@@ -3,6 +3,22 @@
 import { ChatError } from "./api.js";
 
 const heartbeat = 25_000;
+const mostBytes = 64 * 1024;
+
+/**
+ * The service cannot answer an envelope that it cannot read, so none such is sent.
+ * @param {object} envelope
+ */
+function encode(envelope) {
+  const text = JSON.stringify(envelope, (_, value) => {
+    if (typeof value !== "string" || !/\p{Surrogate}/u.test(value)) return value;
+    throw new ChatError("invalid_argument", "the text has half of a surrogate pair");
+  });
+  if (new TextEncoder().encode(text).length > mostBytes) {
+    throw new ChatError("too_large", "the text is too long");
+  }
+  return text;
+}
 
 export class Connection {
   #socket;
@@ -43,7 +59,7 @@ export class Connection {
   call(event, data, take) {
     return new Promise((resolve, reject) => {
       if (!this.#isOpen) throw new ChatError("disconnected");
-      this.#socket.send(JSON.stringify({ event, id: ++this.#lastId, data }));
+      this.#socket.send(encode({ event, id: ++this.#lastId, data }));
       this.#calls.set(this.#lastId, { resolve: (answer) => resolve(take?.(answer)), reject });
     });
   }

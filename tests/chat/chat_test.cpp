@@ -101,6 +101,14 @@ TEST_F(Chat, KeepsARoomToItsMembers) {
   play("membership");
 }
 
+TEST_F(Chat, GivesNoPowerOverARoomAndNoNewsOfItToThoseOutside) {
+  play("leaving");
+}
+
+TEST_F(Chat, BoundsAUsersRoomsWhenManyAreJoinedAtOnce) {
+  play("manyRooms");
+}
+
 TEST_F(Chat, KeepsAUsersDevicesInStepAndCatchesThemUp) {
   play("devices");
 }

@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { request } from "../../examples/chat/web/api.js";
 import { logIn, signUp, unreadIn } from "../../examples/chat/web/chat.js";
 import {
-  bareSocket, connect, newUser, password, require, until, wholeHistory,
+  bareSocket, connect, newUser, password, pooledFetch, require, until, wholeHistory,
 } from "./clients.mjs";
 
 const [name, url, pushKey] = process.argv.slice(2);
@@ -94,6 +94,33 @@ async function membership() {
   await refused(ann.remove(room, "cat"), "permission_denied");
   await gather("lobby", ann);
   await refused(bob.join("lobby", { private: true }), "conflict");
+}
+
+async function leaving() {
+  const [ann, bob, cat] = await users("ann", "bob", "cat");
+  await ann.join("plans", { private: true });
+  await ann.invite("plans", "bob");
+  await ann.remove("plans", "ann");
+  await refused(ann.join("plans"), "permission_denied");
+  await refused(ann.remove("plans", "bob"), "permission_denied");
+  await until(() => bob.rooms.get("plans")?.owner === "bob");
+  await bob.remove("plans", "bob");
+  await refused(ann.join("plans"), "permission_denied");
+  await bob.join("plans");
+
+  await ann.direct("bob");
+  for (const user of ["ann", "cat"]) {
+    const answer = (room) => cat.remove(room, user).catch(({ message }) => message);
+    equal(await answer("ann:bob"), await answer("ann:dan"));
+  }
+}
+
+async function manyRooms() {
+  const server = { url, token: await signUp({ url }, "ann", password), fetch: pooledFetch };
+  const joining = Array.from({ length: 440 }, (_, n) => request(server, "PUT", ["rooms", `r${n}`]));
+  const answers = await Promise.all(joining.map((each) => each.catch(({ code }) => code)));
+  deepEqual(answers.filter(Boolean), Array(40).fill("conflict"));
+  equal((await request(server, "GET", ["rooms"])).length, 400);
 }
 
 async function devices() {
@@ -247,5 +274,7 @@ async function gaps() {
   deepEqual(back.texts(), ["4"]);
 }
 
-await { logins, membership, devices, retries, limits, pushes, gaps }[name]();
+await {
+  logins, membership, leaving, manyRooms, devices, retries, limits, pushes, gaps,
+}[name]();
 process.exit(0);

@@ -26,13 +26,15 @@ struct Account {
     password = std::move(chosen);
   }
 
-  void note_room(const std::string& room, bool is_member) {
-    if (is_member) {
-      rooms.insert(room);
-    } else {
-      rooms.erase(room);
+  /// False if there is no space.
+  bool add_room(const std::string& room) {
+    if (!has_space_for(room)) {
+      return false;
     }
+    rooms.insert(room);
+    return true;
   }
+  void drop_room(const std::string& room) { rooms.erase(room); }
 
   std::optional<Password> read_password() const { return password; }
   std::set<std::string> list_rooms() const { return rooms; }

@@ -59,13 +59,23 @@ struct ShowRoom {
   }
 };
 
+[[noreturn]] void refuse_for_space() {
+  throw gyre::Error(gyre::Code::conflict, "that user is in too many rooms");
+}
+
+gyre::Step<> settle_admission(gyre::SessionRef<Room> room, std::string user) {
+  if (!co_await room.call<&Room::settle>(user)) {
+    refuse_for_space();
+  }
+}
+
 gyre::Step<> require_space(gyre::SessionRef<Account> account, std::string room) {
   const auto has_space = co_await account.call_if_exists<&Account::has_space_for>(room);
   if (!has_space) {
     throw gyre::Error(gyre::Code::not_found, "there is no such user");
   }
   if (!*has_space) {
-    throw gyre::Error(gyre::Code::conflict, "that user is in too many rooms");
+    refuse_for_space();
   }
 }
 
@@ -89,7 +99,7 @@ struct Join {
     const auto room = rooms[request.room];
     co_await room.call<&Room::join>(me->sub, request.private_ ? Access::private_ : Access::public_,
                                     start);
-    co_await room.call<&Room::settle>(me->sub);
+    co_await settle_admission(room, me->sub);
   }
 };
 
@@ -115,7 +125,7 @@ struct Invite {
     if (!co_await room.call_if_exists<&Room::invite>(me->sub, member.user, start)) {
       refuse_stranger();
     }
-    co_await room.call<&Room::settle>(member.user);
+    co_await settle_admission(room, member.user);
   }
 };
 
@@ -124,10 +134,12 @@ struct Remove {
 
   gyre::Step<> operator()(Me me, Member member) const {
     const auto room = rooms[member.room];
-    if (!co_await room.call_if_exists<&Room::remove>(me->sub, member.user)) {
+    // A stranger cannot tell whether the room exists, which would show who writes to whom.
+    if (co_await room.call_if_exists<&Room::remove>(me->sub, member.user)) {
+      co_await room.call<&Room::settle>(member.user);
+    } else if (member.user != me->sub) {
       refuse_stranger();
     }
-    co_await room.call<&Room::settle>(member.user);
   }
 };
 
@@ -151,7 +163,7 @@ struct OpenDirect {
     const std::string start = co_await messages[name].latest();
     const auto room = rooms[name];
     co_await room.call<&Room::pair>(me->sub, other.user, start);
-    co_await gyre::all(room.call<&Room::settle>(me->sub), room.call<&Room::settle>(other.user));
+    co_await gyre::all(settle_admission(room, me->sub), settle_admission(room, other.user));
     co_return InRoom{name};
   }
 };

@@ -27,8 +27,9 @@ void forbid_foreign_content(http::ReplyHeaders headers) {
 
 void gyre_module(gyre::App& app) {
   using namespace chat;
-  app.session<Account, &Account::create, &Account::note_room, &Account::read_password,
-              &Account::list_rooms, &Account::has_space_for>({.durable = true});
+  app.session<Account, &Account::create, &Account::add_room, &Account::drop_room,
+              &Account::read_password, &Account::list_rooms, &Account::has_space_for>(
+      {.durable = true});
   app.session<Room, &Room::join, &Room::invite, &Room::pair, &Room::remove, &Room::settle,
               &Room::mark_read, &Room::read_mark, &Room::details>({.durable = true});
 

@@ -48,12 +48,19 @@ void Room::pair(const std::string& one, const std::string& other, const std::str
 }
 
 void Room::remove(const std::string& by, const std::string& user) {
+  if (by != user && !members.contains(by)) {
+    refuse_stranger();
+  }
   if (by != user && by != owner) {
     throw Error(Code::permission_denied, "only a room's owner can remove another member");
   }
-  if (members.erase(user) > 0) {
-    note_change(user);
+  if (members.erase(user) == 0) {
+    return;
   }
+  if (user == owner && !members.empty()) {
+    owner = members.begin()->first;
+  }
+  note_change(user);
 }
 
 void Room::admit(const std::string& user, const std::string& start) {
@@ -62,6 +69,9 @@ void Room::admit(const std::string& user, const std::string& start) {
   }
   if (members.size() >= most_members) {
     throw Error(Code::conflict, "that room is full");
+  }
+  if (members.empty() && access != Access::direct) {
+    owner = user;
   }
   members.emplace(user, start);
   note_change(user);
@@ -75,19 +85,24 @@ void Room::note_change(const std::string& user) {
   signals[self.key()].post({Signal::Kind::members, user});
 }
 
-gyre::Step<> Room::settle(std::string user) {
-  if (unsettled.erase(user) == 0) {
-    co_return;
+gyre::Step<bool> Room::settle(std::string user) {
+  if (!unsettled.contains(user)) {
+    co_return members.contains(user);
   }
-  const bool is_member = members.contains(user);
-  if (!is_member) {
+  // Several rooms may have seen the account's last space at once.
+  if (members.contains(user) && !co_await accounts[user].call<&Account::add_room>(self.key())) {
+    remove(user, user);
+  }
+  if (!members.contains(user)) {
     // This ends their subscriptions, and what their sockets remember of being members.
     constexpr int membership_changed = 4000;
     co_await users.disconnect(user, membership_changed, "you have left a room; connect again");
+    co_await accounts[user].call<&Account::drop_room>(self.key());
   }
-  co_await accounts[user].call<&Account::note_room>(self.key(), is_member);
   signals[own_key(user)].post({Signal::Kind::rooms, user});
   self.timer(user).cancel();
+  unsettled.erase(user);
+  co_return members.contains(user);
 }
 
 void Room::mark_read(const std::string& user, const std::string& cursor) {

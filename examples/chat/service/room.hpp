@@ -30,8 +30,9 @@ struct Room {
   void pair(const std::string& one, const std::string& other, const std::string& start);
   void remove(const std::string& by, const std::string& user);
 
-  /// Brings the user's account and devices into line with a change that has been committed.
-  gyre::Step<> settle(std::string user);
+  /// Brings the user's account and devices into line with a change that has been committed. Gives
+  /// whether they are a member, which they are not if their account has no space.
+  gyre::Step<bool> settle(std::string user);
 
   void mark_read(const std::string& user, const std::string& cursor);
 
@@ -48,6 +49,7 @@ struct Room {
   gyre::http::Users users;
 
   Access access = Access::public_;
+  /// A member; or the last to leave, who alone may return to an empty private room.
   std::string owner;
   std::map<std::string, std::string> members;
   std::set<std::string> unsettled;

@@ -134,6 +134,9 @@ async function devices() {
 
   await Promise.all(["1", "2", "3"].map((text) => ann.send("lobby", text)));
   await until(() => unreadIn(atBob) === 3 && phone.texts().length === 3);
+  await until(() => ann.texts().length === 3);
+  equal(unreadIn(atAnn), 0);
+  equal((await request({ url, token: ann.token }, "GET", ["rooms"]))[0].unread, 0);
   const cursors = phone.heard.message.map(({ cursor }) => cursor);
   await phone.markRead("lobby", cursors[1]);
   await until(() => unreadIn(atBob) === 1 && atAnn.members.get("bob") === cursors[1]);

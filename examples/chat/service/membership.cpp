@@ -13,21 +13,25 @@ struct Summary {
   std::string read;
   std::string latest;
   std::uint64_t unread;
+  /// The numbers of the user's own messages after `read`, which `unread` leaves out.
+  std::vector<std::uint64_t> own = {};
 };
 
 struct ListRooms {
+  /// A send that moved its sender's read mark would cost a second commit, and pass over what they
+  /// have not seen. So their own messages are looked for here, among this many.
+  static constexpr std::uint64_t most_looked_at = 50;
+  static constexpr std::size_t rooms_at_once = 16;
+
   gyre::Sessions<Account> accounts;
   gyre::Sessions<Room> rooms;
   gyre::Topic<Message> messages;
 
   gyre::Step<std::vector<Summary>> operator()(Me me) const {
-    std::vector<gyre::Step<std::optional<Summary>>> asking;
-    const auto names = co_await accounts[me->sub].call_if_exists<&Account::list_rooms>();
-    for (const std::string& name : names.value_or(std::set<std::string>())) {
-      asking.push_back(summarise(name, me->sub));
-    }
+    const auto names = co_await accounts[me->sub].call<&Account::list_rooms>();
+    const auto ask = [&](const std::string& name) { return summarise(name, me->sub); };
     std::vector<Summary> list;
-    for (std::optional<Summary>& summary : co_await gyre::all(std::move(asking))) {
+    for (std::optional<Summary>& summary : co_await gyre::all(names, ask, rooms_at_once)) {
       if (summary) {
         list.push_back(std::move(*summary));
       }
@@ -43,7 +47,20 @@ struct ListRooms {
     const std::string latest = co_await messages[name].latest();
     // A Topic that is not durable may have started its count afresh.
     const std::uint64_t count = gyre::number_of(latest);
-    co_return Summary{name, *read, latest, count - std::min(count, gyre::number_of(*read))};
+    const std::uint64_t mark = std::min(count, gyre::number_of(*read));
+    Summary summary{name, *read, latest, count - mark};
+    if (count == mark) {
+      co_return summary;
+    }
+    const std::size_t limit = std::min(count - mark, most_looked_at);
+    for (const auto& [cursor, message] : co_await messages[name].history(limit)) {
+      const std::uint64_t number = gyre::number_of(cursor);
+      if (message && message->from == user && number > mark && number <= count) {
+        summary.own.push_back(number);
+        --summary.unread;
+      }
+    }
+    co_return summary;
   }
 };
 

@@ -23,6 +23,7 @@ export { ChatError, logIn, signUp } from "./api.js";
  * @property {string} name A direct conversation's is its users', as in "ann:bob".
  * @property {string} read The cursor that this user has read up to.
  * @property {string} latest
+ * @property {number[]} own The numbers of this user's latest messages, which are never unread.
  * @property {Map<string, string>} members With the cursor that each has read up to.
  * @property {Set<string>} online
  * @property {"public" | "private" | "direct"} [access]
@@ -51,7 +52,14 @@ export { ChatError, logIn, signUp } from "./api.js";
 export const numberOf = (cursor) => Number(cursor.slice(cursor.indexOf("-") + 1));
 
 /** @param {Room} room */
-export const unreadIn = (room) => Math.max(0, numberOf(room.latest) - numberOf(room.read));
+export function unreadIn(room) {
+  const read = numberOf(room.read);
+  const own = room.own.filter((number) => number > read);
+  return Math.max(0, numberOf(room.latest) - read - own.length);
+}
+
+/** @type {(one: number[], other: number[]) => number[]} The highest 1,000 that are in either. */
+const merged = (one, other) => [...new Set([...one, ...other])].sort((a, b) => a - b).slice(-1000);
 
 /** @type {(one: string, other?: string) => string} */
 const later = (one, other = one) => (numberOf(other) > numberOf(one) ? other : one);
@@ -272,7 +280,7 @@ export class Chat {
    * @param {Set<string>} opened
    */
   async #fetchList(connection, opened) {
-    /** @type {{name: string, read: string, latest: string}[]} */
+    /** @type {{name: string, read: string, latest: string, own: number[]}[]} */
     const list = await request(this.#options, "GET", ["rooms"]);
     const names = new Set(list.map(({ name }) => name));
     for (const name of this.rooms.keys()) {
@@ -285,6 +293,7 @@ export class Chat {
       const { name } = summary;
       const room = this.rooms.get(name) ?? { ...summary, members: new Map(), online: new Set() };
       room.latest = summary.latest;
+      room.own = merged(room.own, summary.own);
       this.rooms.set(name, room);
       const since = (this.cursors[name] ??= summary[this.#options.start ?? "read"]);
       await connection.call("open", { room: name, since }, (who) => (room.online = new Set(who)));
@@ -321,6 +330,7 @@ export class Chat {
     this.cursors[key] = cursor;
     const room = this.rooms.get(key);
     if (room) room.latest = delivery.gap ? cursor : later(room.latest, cursor);
+    if (room && data?.from === this.user) room.own = merged(room.own, [numberOf(cursor)]);
     if (delivery.gap) this.#emit("gap", key);
     else if (topic === "notices") this.#emit("notice", data);
     else this.#emit("message", { ...data, room: key, cursor });

@@ -1,6 +1,6 @@
 // Shows one room: its messages, who has read them, who is typing and who is there.
 
-import { numberOf, unreadIn } from "./chat.js";
+import { numberOf } from "./chat.js";
 import { attempt, byId, make, onSubmit } from "./elements.js";
 
 /** @import { Chat, Message, Room } from "./chat.js" */
@@ -94,7 +94,7 @@ export class Conversation {
    * @param {Room} room
    */
   async #markRead(room) {
-    if (this.#isMarking || document.hidden || unreadIn(room) === 0) return;
+    if (this.#isMarking || document.hidden || numberOf(room.read) >= numberOf(room.latest)) return;
     this.#isMarking = true;
     await attempt(async () => {
       await this.#chat.markRead(room.name, room.latest);

@@ -125,8 +125,8 @@ TEST_F(Chat, PushesOverHttpAndGrpcToSocketsAndEventStreams) {
   play("pushes");
 }
 
-TEST_F(Chat, TellsOfMessagesThatAreNoLongerKept) {
-  play("gaps", {"topic.messages.history_entries=1"});
+TEST_F(Chat, TellsOfMessagesThatAreNoLongerKeptAndGivesTheRest) {
+  play("gaps", {"topic.messages.history_entries=1", "topic.notices.history_entries=1"});
 }
 
 TEST_F(Chat, DoesNotStartWithoutGoodSecrets) {

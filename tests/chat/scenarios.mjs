@@ -271,10 +271,16 @@ async function gaps() {
   bob.close();
   for (const text of "123") await ann.send("lobby", text);
   const back = connect(url, bob.token, { cursors: bob.cursors });
-  await until(() => back.heard.gap.includes("lobby"));
-  await ann.send("lobby", "4");
   await until(() => back.texts().length > 0);
-  deepEqual(back.texts(), ["4"]);
+  await ann.send("lobby", "4");
+  await until(() => back.texts().length > 1);
+  deepEqual([back.heard.gap, back.texts()], [["lobby"], ["3", "4"]]);
+
+  back.close();
+  for (const id of "123") await statusOf("POST", "/push/users/bob", pushKey, { id, text: id });
+  const again = connect(url, bob.token, { cursors: { "@bob": "0-1" } });
+  await until(() => again.texts("notice").length > 0);
+  deepEqual([again.heard.gap.includes("@bob"), again.texts("notice")], [true, ["3"]]);
 }
 
 await {

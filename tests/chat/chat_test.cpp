@@ -97,6 +97,14 @@ TEST_F(Chat, LetsNobodyPoseAsAnother) {
   play("logins");
 }
 
+TEST_F(Chat, EndsLoginsAndTheirSocketsAtALogoutOrANewPassword) {
+  play("logouts");
+}
+
+TEST_F(Chat, KeepsSigningUpToThoseWhoAreInvited) {
+  play("invitations", {"settings.sign_up.invitation=open sesame"});
+}
+
 TEST_F(Chat, KeepsARoomToItsMembers) {
   play("membership");
 }
@@ -131,6 +139,7 @@ TEST_F(Chat, TellsOfMessagesThatAreNoLongerKeptAndGivesTheRest) {
 
 TEST_F(Chat, DoesNotStartWithoutGoodSecrets) {
   EXPECT_THAT(gyre("check", {"settings.push.key=short"}).output, HasSubstr("32 bytes"));
+  EXPECT_THAT(gyre("check", {"settings.sign_up.invitation="}).output, HasSubstr("10 bytes"));
   std::filesystem::remove(folder.path("secrets/login"));
   const Finished finished = gyre("check");
   EXPECT_EQ(finished.status, 1);
@@ -207,6 +216,9 @@ constexpr std::string_view two_users = R"js(
     await type("login", "user", name);
     await type("login", "password", "correct horse");
     await run(`document.getElementById("sign-up").click()`);
+    await shows("#problem", "signing up needs the right invitation");
+    await type("login", "invitation", "open sesame");
+    await run(`document.getElementById("sign-up").click()`);
     await shows("#status", "online");
     await submit("join", "target", "lobby");
     await shows("#title", "#lobby");
@@ -255,14 +267,20 @@ constexpr std::string_view two_users = R"js(
   await until(`document.getElementById("conversation").hidden`);
   await submit("join", "target", "@nobody");
   await shows("#problem", "there is no such user");
+  await run(`document.querySelector("summary").click()`);
+  await type("password", "present", "correct horse");
+  await submit("password", "chosen", "battery staple");
+  await until(`document.getElementById("done").textContent`);
+  const headers = {Authorization: `Bearer ${await run("sessionStorage.token")}`};
   await load(() => run(`document.getElementById("log-out").click()`));
   await until(`!document.forms.login.hidden`);
+  console.log((await fetch(`${url}/api/rooms`, {headers})).status);
 )js";
 
 // GYRE_SCREENSHOT in the environment names a file for the manual's picture.
 TEST_F(Chat, HasAPageOnWhichTwoUsersTalkAndMarkupStaysText) {
-  start(lenient);
-  EXPECT_EQ(browse(url_of(*this), two_users), "Chat,4,0");
+  start(lenient_and({"settings.sign_up.invitation=open sesame"}));
+  EXPECT_EQ(browse(url_of(*this), two_users), "Chat,4,0\n401");
 }
 
 }  // namespace

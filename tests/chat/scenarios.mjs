@@ -53,6 +53,44 @@ async function logins() {
   equal((await ann.history("lobby"))[0].from, "ann");
 }
 
+async function logouts() {
+  const [ann] = await users("ann");
+  const device = async (secret = password) => {
+    const chat = connect(url, await logIn({ url }, "ann", secret));
+    await until(() => chat.isOnline);
+    return chat;
+  };
+  const expectEndedBy = async (chat, action) => {
+    const ticket = await ticketOf(chat);
+    const socket = await bareSocket(url, ticket);
+    await action();
+    equal(await statusOf("GET", "/api/rooms", chat.token), 401);
+    equal(await statusOf("GET", `/events?ticket=${ticket}`), 401);
+    const late = await bareSocket(url, ticket);
+    await until(() => [socket, late].every((each) => each.readyState === each.CLOSED));
+    await until(() => chat.heard.end.length > 0);
+  };
+  const [phone, tablet] = [await device(), await device()];
+  await expectEndedBy(phone, () => phone.logOut());
+  await expectEndedBy(tablet, () => ann.logOutOthers());
+
+  await refused(ann.changePassword("not the password", "battery staple"), "permission_denied");
+  await refused(ann.changePassword(password, "short"), "unprocessable");
+  await expectEndedBy(await device(), () => ann.changePassword(password, "battery staple"));
+  await refused(device(), "unauthenticated");
+  await device("battery staple");
+  await ann.join("lobby");
+  await ann.send("lobby", "still here");
+}
+
+async function invitations() {
+  for (const wrong of [undefined, "", "open barley"]) {
+    await refused(signUp({ url }, "ann", password, wrong), "permission_denied");
+  }
+  await signUp({ url }, "ann", password, "open sesame");
+  await logIn({ url }, "ann", password);
+}
+
 async function membership() {
   const [ann, bob, cat] = await users("ann", "bob", "cat");
   await ann.join("plans", { private: true });
@@ -284,6 +322,6 @@ async function gaps() {
 }
 
 await {
-  logins, membership, leaving, manyRooms, devices, retries, limits, pushes, gaps,
+  logins, logouts, invitations, membership, leaving, manyRooms, devices, retries, limits, pushes, gaps,
 }[name]();
 process.exit(0);

@@ -44,9 +44,10 @@ struct Reading {
   }
 };
 
-/// A socket's state. The ticket fills in `sub`.
+/// A socket's state. The ticket fills in `sub` and `sid`.
 struct Device {
   std::string sub;
+  std::string sid;
   /// Those that the user has been found to be in. Leaving one closes the socket.
   std::set<std::string> rooms = {};
   std::int64_t second = 0;
@@ -59,6 +60,7 @@ struct Limits {
 };
 
 struct Live {
+  gyre::Sessions<Account> accounts;
   gyre::Sessions<Room> rooms;
   gyre::Topic<Message> messages;
   gyre::Topic<Notice> notices;
@@ -76,6 +78,11 @@ struct Live {
 
     static void constrain(gyre::Rules<Open> rules) { rules(&Open::room).check(name_rule, is_room); }
   };
+
+  /// Not in the handshake, since a logout just after that would not yet find the socket.
+  gyre::Step<> check_login(gyre::Socket<Device> me) const {
+    return require_login(accounts[me->sub], me->sid);
+  }
 
   gyre::Step<> listen(gyre::Socket<Device> me, Listen since) const {
     co_await me.subscribe(signals[own_key(me->sub)]);
@@ -169,7 +176,9 @@ void add_messaging(gyre::App& app, const gyre::http::Group& signed_in) {
 
   app.group()
       .use(gyre::jwt<User>("ticket"))
-      .websocket("/socket", [](Me me) { return Device{me->sub}; }, {.max_message = {64 << 10}})
+      .websocket("/socket", [](Me me) { return Device{me->sub, me->sid}; },
+                 {.max_message = {64 << 10}})
+      .on_open<&Live::check_login>()
       .on<&Live::listen>("listen")
       .on<&Live::open>("open")
       .on<&Live::send>("send")

@@ -27,13 +27,15 @@ void forbid_foreign_content(http::ReplyHeaders headers) {
 
 void gyre_module(gyre::App& app) {
   using namespace chat;
-  app.session<Account, &Account::create, &Account::add_room, &Account::drop_room,
-              &Account::read_password, &Account::list_rooms, &Account::has_space_for>(
-      {.durable = true});
+  app.session<Account, &Account::create, &Account::log_in, &Account::change_password,
+              &Account::log_out, &Account::log_out_others, &Account::has_login, &Account::add_room,
+              &Account::drop_room, &Account::read_password, &Account::list_rooms,
+              &Account::has_space_for>({.durable = true});
   app.session<Room, &Room::join, &Room::invite, &Room::pair, &Room::remove, &Room::settle,
               &Room::mark_read, &Room::read_mark, &Room::details>({.durable = true});
 
-  const auto signed_in = app.group("/api").use(gyre::jwt<User>("login")).use<PerUser>();
+  const auto signed_in =
+      app.group("/api").use(gyre::jwt<User>("login")).use<StillLoggedIn>().use<PerUser>();
   add_login(app, signed_in);
   add_rooms(signed_in);
   add_messaging(app, signed_in);

@@ -9,9 +9,11 @@
 
 namespace chat {
 
-/// The claims of a token.
+/// The claims of a token, and of the tickets that it has been given.
 struct User {
   std::string sub;
+  /// Which of the user's logins it is.
+  std::string sid;
 };
 using Me = gyre::http::Guarded<User>;
 

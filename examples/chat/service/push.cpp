@@ -141,7 +141,7 @@ void add_push(gyre::App& app, const http::Group& signed_in) {
   offer<ToEveryone>(app, back_ends, "POST /everyone", v1::Push::ToEveryone);
 
   signed_in.cmd<Follow>("GET /events");
-  app.group().use(gyre::jwt<User>("ticket")).cmd<Follow>("GET /events");
+  app.group().use(gyre::jwt<User>("ticket")).use<StillLoggedIn>().cmd<Follow>("GET /events");
 }
 
 }  // namespace chat

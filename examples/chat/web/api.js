@@ -52,13 +52,13 @@ export async function request(server, method, path, { body, query } = {}) {
   throw new ChatError(answer?.code ?? "unavailable", answer?.detail ?? answer?.title);
 }
 
-/** @typedef {(server: Server, name: string, password: string) => Promise<string>} GetToken */
+/**
+ * @type {(server: Server, name: string, password: string, invitation?: string) => Promise<string>}
+ */
+export const signUp = async (server, name, password, invitation) =>
+  (await request(server, "POST", ["users"], { body: { name, password, invitation } })).token;
 
-/** @type {GetToken} */
-export const signUp = async (server, name, password) =>
-  (await request(server, "POST", ["users"], { body: { name, password } })).token;
-
-/** @type {GetToken} */
+/** @type {(server: Server, name: string, password: string) => Promise<string>} */
 export const logIn = async (server, name, password) =>
   (await request(server, "POST", ["login"], { body: { name, password } })).token;
 

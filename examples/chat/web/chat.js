@@ -38,7 +38,7 @@ export { ChatError, logIn, signUp } from "./api.js";
  * @property {undefined} change Something in `rooms` has changed.
  * @property {"online" | "offline"} status
  * @property {string} gap Some of what this key of `cursors` has missed is no longer kept.
- * @property {ChatError} end It has stopped for good, as when its token expires.
+ * @property {ChatError} end It has stopped for good, as when its login ends.
  */
 
 /**
@@ -169,6 +169,19 @@ export class Chat {
 
   /** @type {(user: string) => Promise<string>} Gives the room for direct messages with them. */
   direct = async (user) => (await request(this.#options, "PUT", ["direct", user])).room;
+
+  /** @type {(password: string, chosen: string) => Promise<void>} Logs the other devices out. */
+  changePassword = (password, chosen) =>
+    request(this.#options, "PUT", ["password"], { body: { password, new_password: chosen } });
+
+  /** @type {() => Promise<void>} */
+  logOutOthers = () => request(this.#options, "POST", ["logout", "others"]);
+
+  /** Ends its token, and closes. */
+  async logOut() {
+    await request(this.#options, "POST", ["logout"]);
+    this.close();
+  }
 
   /** What has not been acknowledged fails, and may have been stored. */
   close(reason = new ChatError("closed")) {

@@ -2,7 +2,7 @@
 
 import { Chat, logIn, signUp, unreadIn } from "./chat.js";
 import { Conversation, titleOf } from "./conversation.js";
-import { byId, make, onSubmit } from "./elements.js";
+import { attempt, byId, make, onSubmit } from "./elements.js";
 
 const server = { url: location.origin };
 const mostNotices = 5;
@@ -57,7 +57,15 @@ function enter(token) {
     sessionStorage.clear();
     location.replace("/");
   });
-  byId("log-out").onclick = () => chat.close();
+  byId("log-out").onclick = () => chat.logOut().catch(() => chat.close());
+  const done = (/** @type {string} */ text) => (byId("done").textContent = text);
+  byId("log-out-others").onclick = () =>
+    attempt(() => chat.logOutOthers().then(() => done("Your other devices are logged out.")));
+  onSubmit("password", async ({ present, chosen }, form) => {
+    await chat.changePassword(present, chosen);
+    form.reset();
+    done("The password is changed, and your other devices are logged out.");
+  });
   onSubmit("join", async (fields, form) => {
     let name = fields.target.trim().replace(/^#/, "");
     if (name.startsWith("@")) name = await chat.direct(name.slice(1));
@@ -67,8 +75,12 @@ function enter(token) {
   });
 }
 
-onSubmit("login", async ({ user, password }, form, button) => {
-  const token = await (button === "sign-up" ? signUp : logIn)(server, user, password);
+onSubmit("login", async ({ user, password, invitation }, form, button) => {
+  const ask = button === "sign-up" ? signUp : logIn;
+  const token = await ask(server, user, password, invitation).catch((error) => {
+    if (error.code === "permission_denied") byId("invitation").hidden = false;
+    throw error;
+  });
   // Each tab has its own, so two tabs can be two users.
   sessionStorage.setItem("token", token);
   form.reset();

@@ -125,6 +125,10 @@ TEST_F(Chat, StoresARetriedMessageOnce) {
   play("retries");
 }
 
+TEST_F(Chat, HasAClientThatReplacesASilentConnection) {
+  play("heartbeat");
+}
+
 TEST_F(Chat, SlowsAClientThatIsTooQuick) {
   play("limits", {"settings.limits.events_per_second=2", "rate_limit.accounts.requests=3"});
 }

@@ -228,6 +228,30 @@ async function retries() {
   deepEqual([ann.texts(), bob.texts()], [expected, expected]);
 }
 
+async function heartbeat() {
+  let beat;
+  const { setInterval } = globalThis;
+  globalThis.setInterval = (callback) => void (beat = callback);
+  const [ann] = await users("ann");
+  globalThis.setInterval = setInterval;
+  const { socket } = ann;
+  let answers = 0;
+  socket.on("message", () => ++answers);
+  for (let count = 1; count <= 3; ++count) {
+    beat();
+    await until(() => answers >= count);
+  }
+  ok(ann.isOnline && ann.socket === socket);
+
+  // As when the network has gone.
+  socket.onmessage = () => {};
+  beat();
+  ok(ann.isOnline);
+  beat();
+  ok(!ann.isOnline);
+  await until(() => ann.isOnline);
+}
+
 async function limits() {
   const [ann] = await users("ann");
   await gather("lobby", ann);
@@ -322,6 +346,7 @@ async function gaps() {
 }
 
 await {
-  logins, logouts, invitations, membership, leaving, manyRooms, devices, retries, limits, pushes, gaps,
+  logins, logouts, invitations, membership, leaving, manyRooms, devices, retries, heartbeat, limits, pushes,
+  gaps,
 }[name]();
 process.exit(0);

@@ -63,7 +63,11 @@ async function logouts() {
   const expectEndedBy = async (chat, action) => {
     const ticket = await ticketOf(chat);
     const socket = await bareSocket(url, ticket);
+    const stream = await follow(`/events?ticket=${ticket}`);
     await action();
+    await statusOf("POST", "/push/users/ann", pushKey, { id: ticket.slice(-40), text: "secret" });
+    await stream.ended;
+    deepEqual(stream.texts(), []);
     equal(await statusOf("GET", "/api/rooms", chat.token), 401);
     equal(await statusOf("GET", `/events?ticket=${ticket}`), 401);
     const late = await bareSocket(url, ticket);
@@ -267,10 +271,11 @@ async function follow(path, headers) {
   equal(reply.status, 200);
   let text = "";
   const append = new WritableStream({ write: (part) => void (text += part) });
-  reply.body.pipeThrough(new TextDecoderStream()).pipeTo(append).catch(() => {});
+  const ended = reply.body.pipeThrough(new TextDecoderStream()).pipeTo(append).catch(() => {});
   const fields = (field) => [...text.matchAll(RegExp(`^${field}: (.*)\n`, "gm"))].map((m) => m[1]);
   await until(() => fields("id").length > 0);
-  return { texts: () => fields("data").map((data) => JSON.parse(data).text), fields };
+  const texts = () => fields("data").flatMap((data) => JSON.parse(data).text ?? []);
+  return { texts, fields, ended };
 }
 
 function grpcPusher() {
@@ -343,6 +348,9 @@ async function gaps() {
   const again = connect(url, bob.token, { cursors: { "@bob": "0-1" } });
   await until(() => again.texts("notice").length > 0);
   deepEqual([again.heard.gap.includes("@bob"), again.texts("notice")], [true, ["3"]]);
+  const stream = await follow(`/events?ticket=${await ticketOf(bob)}&since=0-1,0`);
+  await until(() => stream.texts().length > 0);
+  deepEqual([stream.fields("event").includes("gap"), stream.texts()], [true, ["3"]]);
 }
 
 await {

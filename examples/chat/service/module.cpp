@@ -39,6 +39,7 @@ void gyre_module(gyre::App& app) {
   add_login(app, signed_in);
   add_rooms(signed_in);
   add_messaging(app, signed_in);
-  add_push(app, signed_in);
+  add_event_stream(app, signed_in);
+  add_push(app);
   app.group().use(forbid_foreign_content).cmd("GET /{*path}", gyre::http::Files("web"));
 }

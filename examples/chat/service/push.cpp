@@ -3,8 +3,6 @@
 
 #include <vector>
 
-#include <gyre/jwt.hpp>
-
 #include "notes/secrets.hpp"
 #include "push.gyre.hpp"
 #include "room.hpp"
@@ -116,21 +114,9 @@ void offer(gyre::App& app, const http::Group& group, std::string_view route, con
   group.rpc<OverGrpc<Cmd>>(method);
 }
 
-struct Follow {
-  gyre::Topic<Notice> notices;
-
-  struct Request {
-    std::optional<std::string> since;
-  };
-
-  http::Events operator()(Me me, const Request& request) const {
-    return {{notices[own_key(me->sub)], notices[everyone]}, request.since};
-  }
-};
-
 }  // namespace
 
-void add_push(gyre::App& app, const http::Group& signed_in) {
+void add_push(gyre::App& app) {
   if (app.handle<gyre::Settings<PushSettings>>("push")->key.reveal().size() < 32) {
     throw gyre::Error(gyre::Code::invalid_argument,
                       "settings.push.key needs 32 bytes or more; use `openssl rand -hex 32`");
@@ -139,9 +125,6 @@ void add_push(gyre::App& app, const http::Group& signed_in) {
   offer<ToUser>(app, back_ends, "POST /users/{to}", v1::Push::ToUser);
   offer<ToRoom>(app, back_ends, "POST /rooms/{to}", v1::Push::ToRoom);
   offer<ToEveryone>(app, back_ends, "POST /everyone", v1::Push::ToEveryone);
-
-  signed_in.cmd<Follow>("GET /events");
-  app.group().use(gyre::jwt<User>("ticket")).use<StillLoggedIn>().cmd<Follow>("GET /events");
 }
 
 }  // namespace chat

@@ -354,7 +354,7 @@ async function gaps() {
 }
 
 await {
-  logins, logouts, invitations, membership, leaving, manyRooms, devices, retries, heartbeat, limits, pushes,
-  gaps,
+  logins, logouts, invitations, membership, leaving, manyRooms, devices, retries, heartbeat,
+  limits, pushes, gaps,
 }[name]();
 process.exit(0);

@@ -43,14 +43,14 @@ gyre::Step<> Account::log_in(std::string hash, std::string login,
 gyre::Step<> Account::change_password(std::string hash, Password chosen, std::string login) {
   require_hash(hash);
   password = std::move(chosen);
-  co_await log_out_others(std::move(login));
+  co_await log_out_others(login);
 }
 
 gyre::Step<> Account::log_out(std::string login) {
   return end_logins({std::move(login)});
 }
 
-gyre::Step<> Account::log_out_others(std::string login) {
+gyre::Step<> Account::log_out_others(const std::string& login) {
   std::vector<std::string> others = logins;
   std::erase(others, login);
   return end_logins(std::move(others));

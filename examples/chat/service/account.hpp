@@ -31,7 +31,7 @@ struct Account {
   gyre::Step<> change_password(std::string hash, Password chosen, std::string login);
 
   gyre::Step<> log_out(std::string login);
-  gyre::Step<> log_out_others(std::string login);
+  gyre::Step<> log_out_others(const std::string& login);
 
   /// False if there is no space.
   bool add_room(const std::string& room);

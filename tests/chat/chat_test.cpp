@@ -2,7 +2,6 @@
 // file.
 
 #include <fmt/core.h>
-#include <sys/resource.h>
 
 #include <csignal>
 #include <filesystem>
@@ -10,6 +9,7 @@
 
 #include "support/browser.hpp"
 #include "support/etcd_server.hpp"
+#include "support/file_limit.hpp"
 #include "support/node_test.hpp"
 
 namespace gyre::testing {
@@ -97,8 +97,24 @@ TEST_F(Chat, LetsNobodyPoseAsAnother) {
   play("logins");
 }
 
+TEST_F(Chat, EndsLoginsAndTheirSocketsAtALogoutOrANewPassword) {
+  play("logouts");
+}
+
+TEST_F(Chat, KeepsSigningUpToThoseWhoAreInvited) {
+  play("invitations", {"settings.sign_up.invitation=open sesame"});
+}
+
 TEST_F(Chat, KeepsARoomToItsMembers) {
   play("membership");
+}
+
+TEST_F(Chat, GivesNoPowerOverARoomAndNoNewsOfItToThoseOutside) {
+  play("leaving");
+}
+
+TEST_F(Chat, BoundsAUsersRoomsWhenManyAreJoinedAtOnce) {
+  play("manyRooms");
 }
 
 TEST_F(Chat, KeepsAUsersDevicesInStepAndCatchesThemUp) {
@@ -109,6 +125,10 @@ TEST_F(Chat, StoresARetriedMessageOnce) {
   play("retries");
 }
 
+TEST_F(Chat, HasAClientThatReplacesASilentConnection) {
+  play("heartbeat");
+}
+
 TEST_F(Chat, SlowsAClientThatIsTooQuick) {
   play("limits", {"settings.limits.events_per_second=2", "rate_limit.accounts.requests=3"});
 }
@@ -117,12 +137,13 @@ TEST_F(Chat, PushesOverHttpAndGrpcToSocketsAndEventStreams) {
   play("pushes");
 }
 
-TEST_F(Chat, TellsOfMessagesThatAreNoLongerKept) {
-  play("gaps", {"topic.messages.history_entries=1"});
+TEST_F(Chat, TellsOfMessagesThatAreNoLongerKeptAndGivesTheRest) {
+  play("gaps", {"topic.messages.history_entries=1", "topic.notices.history_entries=1"});
 }
 
 TEST_F(Chat, DoesNotStartWithoutGoodSecrets) {
   EXPECT_THAT(gyre("check", {"settings.push.key=short"}).output, HasSubstr("32 bytes"));
+  EXPECT_THAT(gyre("check", {"settings.sign_up.invitation="}).output, HasSubstr("10 bytes"));
   std::filesystem::remove(folder.path("secrets/login"));
   const Finished finished = gyre("check");
   EXPECT_EQ(finished.status, 1);
@@ -132,10 +153,7 @@ TEST_F(Chat, DoesNotStartWithoutGoodSecrets) {
 // GYRE_CHAT_CLIENTS in the environment asks for more, and then for each fault three times.
 TEST_F(Chat, GivesEachClientEveryMessageOnceAndInOrderThroughSwapsKillsAndReconnects) {
   const char* wanted = std::getenv("GYRE_CHAT_CLIENTS");
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
+  raise_file_limit();
   const Settings settings = lenient_and({fmt::format("listen={}", free_port())});
   start(settings);
   std::vector<std::function<void()>> faults;
@@ -202,6 +220,9 @@ constexpr std::string_view two_users = R"js(
     await type("login", "user", name);
     await type("login", "password", "correct horse");
     await run(`document.getElementById("sign-up").click()`);
+    await shows("#problem", "signing up needs the right invitation");
+    await type("login", "invitation", "open sesame");
+    await run(`document.getElementById("sign-up").click()`);
     await shows("#status", "online");
     await submit("join", "target", "lobby");
     await shows("#title", "#lobby");
@@ -250,14 +271,20 @@ constexpr std::string_view two_users = R"js(
   await until(`document.getElementById("conversation").hidden`);
   await submit("join", "target", "@nobody");
   await shows("#problem", "there is no such user");
+  await run(`document.querySelector("summary").click()`);
+  await type("password", "present", "correct horse");
+  await submit("password", "chosen", "battery staple");
+  await until(`document.getElementById("done").textContent`);
+  const headers = {Authorization: `Bearer ${await run("sessionStorage.token")}`};
   await load(() => run(`document.getElementById("log-out").click()`));
   await until(`!document.forms.login.hidden`);
+  console.log((await fetch(`${url}/api/rooms`, {headers})).status);
 )js";
 
 // GYRE_SCREENSHOT in the environment names a file for the manual's picture.
 TEST_F(Chat, HasAPageOnWhichTwoUsersTalkAndMarkupStaysText) {
-  start(lenient);
-  EXPECT_EQ(browse(url_of(*this), two_users), "Chat,4,0");
+  start(lenient_and({"settings.sign_up.invitation=open sesame"}));
+  EXPECT_EQ(browse(url_of(*this), two_users), "Chat,4,0\n401");
 }
 
 }  // namespace

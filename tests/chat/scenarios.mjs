@@ -6,7 +6,7 @@ import { fileURLToPath } from "node:url";
 import { request } from "../../examples/chat/web/api.js";
 import { logIn, signUp, unreadIn } from "../../examples/chat/web/chat.js";
 import {
-  bareSocket, connect, newUser, password, require, until, wholeHistory,
+  bareSocket, connect, newUser, password, pooledFetch, require, until, wholeHistory,
 } from "./clients.mjs";
 
 const [name, url, pushKey] = process.argv.slice(2);
@@ -53,6 +53,48 @@ async function logins() {
   equal((await ann.history("lobby"))[0].from, "ann");
 }
 
+async function logouts() {
+  const [ann] = await users("ann");
+  const device = async (secret = password) => {
+    const chat = connect(url, await logIn({ url }, "ann", secret));
+    await until(() => chat.isOnline);
+    return chat;
+  };
+  const expectEndedBy = async (chat, action) => {
+    const ticket = await ticketOf(chat);
+    const socket = await bareSocket(url, ticket);
+    const stream = await follow(`/events?ticket=${ticket}`);
+    await action();
+    await statusOf("POST", "/push/users/ann", pushKey, { id: ticket.slice(-40), text: "secret" });
+    await stream.ended;
+    deepEqual(stream.texts(), []);
+    equal(await statusOf("GET", "/api/rooms", chat.token), 401);
+    equal(await statusOf("GET", `/events?ticket=${ticket}`), 401);
+    const late = await bareSocket(url, ticket);
+    await until(() => [socket, late].every((each) => each.readyState === each.CLOSED));
+    await until(() => chat.heard.end.length > 0);
+  };
+  const [phone, tablet] = [await device(), await device()];
+  await expectEndedBy(phone, () => phone.logOut());
+  await expectEndedBy(tablet, () => ann.logOutOthers());
+
+  await refused(ann.changePassword("not the password", "battery staple"), "permission_denied");
+  await refused(ann.changePassword(password, "short"), "unprocessable");
+  await expectEndedBy(await device(), () => ann.changePassword(password, "battery staple"));
+  await refused(device(), "unauthenticated");
+  await device("battery staple");
+  await ann.join("lobby");
+  await ann.send("lobby", "still here");
+}
+
+async function invitations() {
+  for (const wrong of [undefined, "", "open barley"]) {
+    await refused(signUp({ url }, "ann", password, wrong), "permission_denied");
+  }
+  await signUp({ url }, "ann", password, "open sesame");
+  await logIn({ url }, "ann", password);
+}
+
 async function membership() {
   const [ann, bob, cat] = await users("ann", "bob", "cat");
   await ann.join("plans", { private: true });
@@ -96,6 +138,33 @@ async function membership() {
   await refused(bob.join("lobby", { private: true }), "conflict");
 }
 
+async function leaving() {
+  const [ann, bob, cat] = await users("ann", "bob", "cat");
+  await ann.join("plans", { private: true });
+  await ann.invite("plans", "bob");
+  await ann.remove("plans", "ann");
+  await refused(ann.join("plans"), "permission_denied");
+  await refused(ann.remove("plans", "bob"), "permission_denied");
+  await until(() => bob.rooms.get("plans")?.owner === "bob");
+  await bob.remove("plans", "bob");
+  await refused(ann.join("plans"), "permission_denied");
+  await bob.join("plans");
+
+  await ann.direct("bob");
+  for (const user of ["ann", "cat"]) {
+    const answer = (room) => cat.remove(room, user).catch(({ message }) => message);
+    equal(await answer("ann:bob"), await answer("ann:dan"));
+  }
+}
+
+async function manyRooms() {
+  const server = { url, token: await signUp({ url }, "ann", password), fetch: pooledFetch };
+  const joining = Array.from({ length: 440 }, (_, n) => request(server, "PUT", ["rooms", `r${n}`]));
+  const answers = await Promise.all(joining.map((each) => each.catch(({ code }) => code)));
+  deepEqual(answers.filter(Boolean), Array(40).fill("conflict"));
+  equal((await request(server, "GET", ["rooms"])).length, 400);
+}
+
 async function devices() {
   const [ann, bob] = await users("ann", "bob");
   let phone = connect(url, bob.token);
@@ -107,6 +176,9 @@ async function devices() {
 
   await Promise.all(["1", "2", "3"].map((text) => ann.send("lobby", text)));
   await until(() => unreadIn(atBob) === 3 && phone.texts().length === 3);
+  await until(() => ann.texts().length === 3);
+  equal(unreadIn(atAnn), 0);
+  equal((await request({ url, token: ann.token }, "GET", ["rooms"]))[0].unread, 0);
   const cursors = phone.heard.message.map(({ cursor }) => cursor);
   await phone.markRead("lobby", cursors[1]);
   await until(() => unreadIn(atBob) === 1 && atAnn.members.get("bob") === cursors[1]);
@@ -138,7 +210,8 @@ async function retries() {
   await ann.send("lobby", "once", "a");
   const repeat = { id: "a", text: "once" };
   equal(await statusOf("POST", "/api/rooms/lobby/messages", ann.token, repeat), 204);
-  await bob.send("lobby", "the same id from another", "a");
+  await bob.send("lobby", "once", "a");
+  await ann.send("lobby", "the same id with another text", "a");
 
   // The message is stored, and its acknowledgement is lost.
   ann.socket.onmessage = () => {};
@@ -149,10 +222,38 @@ async function retries() {
 
   await refused(ann.send("lobby", ""), "unprocessable");
   await refused(ann.send("lobby", "x".repeat(4001)), "unprocessable");
-  await ann.send("lobby", "🙂".repeat(4000));
-  const expected = ["once", "the same id from another", "unanswered", "🙂".repeat(4000)];
-  await until(() => ann.texts().length >= 4 && bob.texts().length >= 4);
+  // The service could not tell which call these two are, so they would be retried for ever.
+  await refused(ann.send("lobby", "x".repeat(70_000)), "too_large");
+  await refused(ann.send("lobby", "🙂".slice(0, 1)), "invalid_argument");
+  const longest = "🙂".repeat(4000);
+  await ann.send("lobby", longest);
+  const expected = ["once", "once", "the same id with another text", "unanswered", longest];
+  await until(() => ann.texts().length >= 5 && bob.texts().length >= 5);
   deepEqual([ann.texts(), bob.texts()], [expected, expected]);
+}
+
+async function heartbeat() {
+  let beat;
+  const { setInterval } = globalThis;
+  globalThis.setInterval = (callback) => void (beat = callback);
+  const [ann] = await users("ann");
+  globalThis.setInterval = setInterval;
+  const { socket } = ann;
+  let answers = 0;
+  socket.on("message", () => ++answers);
+  for (let count = 1; count <= 3; ++count) {
+    beat();
+    await until(() => answers >= count);
+  }
+  ok(ann.isOnline && ann.socket === socket);
+
+  // As when the network has gone.
+  socket.onmessage = () => {};
+  beat();
+  ok(ann.isOnline);
+  beat();
+  ok(!ann.isOnline);
+  await until(() => ann.isOnline);
 }
 
 async function limits() {
@@ -170,10 +271,11 @@ async function follow(path, headers) {
   equal(reply.status, 200);
   let text = "";
   const append = new WritableStream({ write: (part) => void (text += part) });
-  reply.body.pipeThrough(new TextDecoderStream()).pipeTo(append).catch(() => {});
+  const ended = reply.body.pipeThrough(new TextDecoderStream()).pipeTo(append).catch(() => {});
   const fields = (field) => [...text.matchAll(RegExp(`^${field}: (.*)\n`, "gm"))].map((m) => m[1]);
   await until(() => fields("id").length > 0);
-  return { texts: () => fields("data").map((data) => JSON.parse(data).text), fields };
+  const texts = () => fields("data").flatMap((data) => JSON.parse(data).text ?? []);
+  return { texts, fields, ended };
 }
 
 function grpcPusher() {
@@ -236,11 +338,23 @@ async function gaps() {
   bob.close();
   for (const text of "123") await ann.send("lobby", text);
   const back = connect(url, bob.token, { cursors: bob.cursors });
-  await until(() => back.heard.gap.includes("lobby"));
-  await ann.send("lobby", "4");
   await until(() => back.texts().length > 0);
-  deepEqual(back.texts(), ["4"]);
+  await ann.send("lobby", "4");
+  await until(() => back.texts().length > 1);
+  deepEqual([back.heard.gap, back.texts()], [["lobby"], ["3", "4"]]);
+
+  back.close();
+  for (const id of "123") await statusOf("POST", "/push/users/bob", pushKey, { id, text: id });
+  const again = connect(url, bob.token, { cursors: { "@bob": "0-1" } });
+  await until(() => again.texts("notice").length > 0);
+  deepEqual([again.heard.gap.includes("@bob"), again.texts("notice")], [true, ["3"]]);
+  const stream = await follow(`/events?ticket=${await ticketOf(bob)}&since=0-1,0`);
+  await until(() => stream.texts().length > 0);
+  deepEqual([stream.fields("event").includes("gap"), stream.texts()], [true, ["3"]]);
 }
 
-await { logins, membership, devices, retries, limits, pushes, gaps }[name]();
+await {
+  logins, logouts, invitations, membership, leaving, manyRooms, devices, retries, heartbeat,
+  limits, pushes, gaps,
+}[name]();
 process.exit(0);

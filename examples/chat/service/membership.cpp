@@ -13,21 +13,25 @@ struct Summary {
   std::string read;
   std::string latest;
   std::uint64_t unread;
+  /// The numbers of the user's own messages after `read`, which `unread` leaves out.
+  std::vector<std::uint64_t> own = {};
 };
 
 struct ListRooms {
+  /// A send that moved its sender's read mark would cost a second commit, and pass over what they
+  /// have not seen. So their own messages are looked for here, among this many.
+  static constexpr std::uint64_t most_looked_at = 50;
+  static constexpr std::size_t rooms_at_once = 16;
+
   gyre::Sessions<Account> accounts;
   gyre::Sessions<Room> rooms;
   gyre::Topic<Message> messages;
 
   gyre::Step<std::vector<Summary>> operator()(Me me) const {
-    std::vector<gyre::Step<std::optional<Summary>>> asking;
-    const auto names = co_await accounts[me->sub].call_if_exists<&Account::list_rooms>();
-    for (const std::string& name : names.value_or(std::set<std::string>())) {
-      asking.push_back(summarise(name, me->sub));
-    }
+    const auto names = co_await accounts[me->sub].call<&Account::list_rooms>();
+    const auto ask = [&](const std::string& name) { return summarise(name, me->sub); };
     std::vector<Summary> list;
-    for (std::optional<Summary>& summary : co_await gyre::all(std::move(asking))) {
+    for (std::optional<Summary>& summary : co_await gyre::all(names, ask, rooms_at_once)) {
       if (summary) {
         list.push_back(std::move(*summary));
       }
@@ -43,7 +47,20 @@ struct ListRooms {
     const std::string latest = co_await messages[name].latest();
     // A Topic that is not durable may have started its count afresh.
     const std::uint64_t count = gyre::number_of(latest);
-    co_return Summary{name, *read, latest, count - std::min(count, gyre::number_of(*read))};
+    const std::uint64_t mark = std::min(count, gyre::number_of(*read));
+    Summary summary{name, *read, latest, count - mark};
+    if (count == mark) {
+      co_return summary;
+    }
+    const std::size_t limit = std::min(count - mark, most_looked_at);
+    for (const auto& [cursor, message] : co_await messages[name].history(limit)) {
+      const std::uint64_t number = gyre::number_of(cursor);
+      if (message && message->from == user && number > mark && number <= count) {
+        summary.own.push_back(number);
+        --summary.unread;
+      }
+    }
+    co_return summary;
   }
 };
 
@@ -59,13 +76,23 @@ struct ShowRoom {
   }
 };
 
+[[noreturn]] void refuse_for_space() {
+  throw gyre::Error(gyre::Code::conflict, "that user is in too many rooms");
+}
+
+gyre::Step<> settle_admission(gyre::SessionRef<Room> room, std::string user) {
+  if (!co_await room.call<&Room::settle>(user)) {
+    refuse_for_space();
+  }
+}
+
 gyre::Step<> require_space(gyre::SessionRef<Account> account, std::string room) {
   const auto has_space = co_await account.call_if_exists<&Account::has_space_for>(room);
   if (!has_space) {
     throw gyre::Error(gyre::Code::not_found, "there is no such user");
   }
   if (!*has_space) {
-    throw gyre::Error(gyre::Code::conflict, "that user is in too many rooms");
+    refuse_for_space();
   }
 }
 
@@ -89,7 +116,7 @@ struct Join {
     const auto room = rooms[request.room];
     co_await room.call<&Room::join>(me->sub, request.private_ ? Access::private_ : Access::public_,
                                     start);
-    co_await room.call<&Room::settle>(me->sub);
+    co_await settle_admission(room, me->sub);
   }
 };
 
@@ -115,7 +142,7 @@ struct Invite {
     if (!co_await room.call_if_exists<&Room::invite>(me->sub, member.user, start)) {
       refuse_stranger();
     }
-    co_await room.call<&Room::settle>(member.user);
+    co_await settle_admission(room, member.user);
   }
 };
 
@@ -124,10 +151,12 @@ struct Remove {
 
   gyre::Step<> operator()(Me me, Member member) const {
     const auto room = rooms[member.room];
-    if (!co_await room.call_if_exists<&Room::remove>(me->sub, member.user)) {
+    // A stranger cannot tell whether the room exists, which would show who writes to whom.
+    if (co_await room.call_if_exists<&Room::remove>(me->sub, member.user)) {
+      co_await room.call<&Room::settle>(member.user);
+    } else if (member.user != me->sub) {
       refuse_stranger();
     }
-    co_await room.call<&Room::settle>(member.user);
   }
 };
 
@@ -151,7 +180,7 @@ struct OpenDirect {
     const std::string start = co_await messages[name].latest();
     const auto room = rooms[name];
     co_await room.call<&Room::pair>(me->sub, other.user, start);
-    co_await gyre::all(room.call<&Room::settle>(me->sub), room.call<&Room::settle>(other.user));
+    co_await gyre::all(settle_admission(room, me->sub), settle_admission(room, other.user));
     co_return InRoom{name};
   }
 };

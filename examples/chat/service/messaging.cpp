@@ -1,22 +1,31 @@
 // Sending and receiving: a device's WebSocket, and the HTTP routes for a room's messages.
 
+#include <openssl/sha.h>
+
 #include <set>
 #include <vector>
 
 #include <gyre/jwt.hpp>
 
+#include "notes/secrets.hpp"
 #include "room.hpp"
 #include "routes.hpp"
 
 namespace chat {
 namespace {
 
-/// Ends once the message is stored, by this call or by an earlier one with the same id.
+std::string digest_of(const std::string& text) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
+  return to_hex(std::span(digest).first<8>());
+}
+
+/// Ends once the message is stored, by this call or by an earlier one with the same id and text.
 gyre::Step<> store(const gyre::Topic<Message>& messages, const std::string& from, Draft draft) {
   const auto now = std::chrono::floor<gyre::Duration>(gyre::WallClock::now());
+  const gyre::PublishOptions options{.once = from + ":" + digest_of(draft.text) + draft.id};
   try {
-    co_await messages[draft.room].publish({draft.id, from, std::move(draft.text), now},
-                                          {.once = from + ":" + draft.id});
+    co_await messages[draft.room].publish({draft.id, from, std::move(draft.text), now}, options);
   } catch (const gyre::Error& error) {
     // A retry has a later time than the message that is stored, so it is reported as a conflict.
     if (error.code() != gyre::Code::conflict) {
@@ -35,9 +44,10 @@ struct Reading {
   }
 };
 
-/// A socket's state. The ticket fills in `sub`.
+/// A socket's state. The ticket fills in `sub` and `sid`.
 struct Device {
   std::string sub;
+  std::string sid;
   /// Those that the user has been found to be in. Leaving one closes the socket.
   std::set<std::string> rooms = {};
   std::int64_t second = 0;
@@ -50,6 +60,7 @@ struct Limits {
 };
 
 struct Live {
+  gyre::Sessions<Account> accounts;
   gyre::Sessions<Room> rooms;
   gyre::Topic<Message> messages;
   gyre::Topic<Notice> notices;
@@ -67,6 +78,11 @@ struct Live {
 
     static void constrain(gyre::Rules<Open> rules) { rules(&Open::room).check(name_rule, is_room); }
   };
+
+  /// Not in the handshake, since a logout just after that would not yet find the socket.
+  gyre::Step<> check_login(gyre::Socket<Device> me) const {
+    return require_login(accounts[me->sub], me->sid);
+  }
 
   gyre::Step<> listen(gyre::Socket<Device> me, Listen since) const {
     co_await me.subscribe(signals[own_key(me->sub)]);
@@ -160,7 +176,9 @@ void add_messaging(gyre::App& app, const gyre::http::Group& signed_in) {
 
   app.group()
       .use(gyre::jwt<User>("ticket"))
-      .websocket("/socket", [](Me me) { return Device{me->sub}; }, {.max_message = {64 << 10}})
+      .websocket("/socket", [](Me me) { return Device{me->sub, me->sid}; },
+                 {.max_message = {64 << 10}})
+      .on_open<&Live::check_login>()
       .on<&Live::listen>("listen")
       .on<&Live::open>("open")
       .on<&Live::send>("send")

@@ -23,6 +23,7 @@ export { ChatError, logIn, signUp } from "./api.js";
  * @property {string} name A direct conversation's is its users', as in "ann:bob".
  * @property {string} read The cursor that this user has read up to.
  * @property {string} latest
+ * @property {number[]} own The numbers of this user's latest messages, which are never unread.
  * @property {Map<string, string>} members With the cursor that each has read up to.
  * @property {Set<string>} online
  * @property {"public" | "private" | "direct"} [access]
@@ -36,8 +37,8 @@ export { ChatError, logIn, signUp } from "./api.js";
  * @property {{room: string, user: string}} typing
  * @property {undefined} change Something in `rooms` has changed.
  * @property {"online" | "offline"} status
- * @property {string} gap What this key of `cursors` has missed is no longer kept.
- * @property {ChatError} end It has stopped for good, as when its token expires.
+ * @property {string} gap Some of what this key of `cursors` has missed is no longer kept.
+ * @property {ChatError} end It has stopped for good, as when its login ends.
  */
 
 /**
@@ -51,7 +52,14 @@ export { ChatError, logIn, signUp } from "./api.js";
 export const numberOf = (cursor) => Number(cursor.slice(cursor.indexOf("-") + 1));
 
 /** @param {Room} room */
-export const unreadIn = (room) => Math.max(0, numberOf(room.latest) - numberOf(room.read));
+export function unreadIn(room) {
+  const read = numberOf(room.read);
+  const own = room.own.filter((number) => number > read);
+  return Math.max(0, numberOf(room.latest) - read - own.length);
+}
+
+/** @type {(one: number[], other: number[]) => number[]} The highest 1,000 that are in either. */
+const merged = (one, other) => [...new Set([...one, ...other])].sort((a, b) => a - b).slice(-1000);
 
 /** @type {(one: string, other?: string) => string} */
 const later = (one, other = one) => (numberOf(other) > numberOf(one) ? other : one);
@@ -81,6 +89,8 @@ export class Chat {
   #ending;
   /** @type {Set<string>} */
   #stale = new Set();
+  /** @type {Set<string>} The keys that wait for the next connection, to start from their oldest. */
+  #rewound = new Set();
   #wake = () => {};
   /** @type {(value?: unknown) => void} */
   #releaseOutbox = () => {};
@@ -160,6 +170,19 @@ export class Chat {
   /** @type {(user: string) => Promise<string>} Gives the room for direct messages with them. */
   direct = async (user) => (await request(this.#options, "PUT", ["direct", user])).room;
 
+  /** @type {(password: string, chosen: string) => Promise<void>} Logs the other devices out. */
+  changePassword = (password, chosen) =>
+    request(this.#options, "PUT", ["password"], { body: { password, new_password: chosen } });
+
+  /** @type {() => Promise<void>} */
+  logOutOthers = () => request(this.#options, "POST", ["logout", "others"]);
+
+  /** Ends its token, and closes. */
+  async logOut() {
+    await request(this.#options, "POST", ["logout"]);
+    this.close();
+  }
+
   /** What has not been acknowledged fails, and may have been stored. */
   close(reason = new ChatError("closed")) {
     if (this.#ending) return;
@@ -231,6 +254,7 @@ export class Chat {
     const socket = new (this.#options.WebSocket ?? WebSocket)(url);
     const connection = new Connection(socket, (delivery) => this.#take(delivery));
     this.#connection = connection;
+    this.#rewound.clear();
     connection.onClose = () => {
       this.#setOnline(false);
       this.#wake();
@@ -255,6 +279,7 @@ export class Chat {
       const [next] = this.#stale;
       if (next === undefined) {
         onSettled();
+        if (this.#rewound.size > 0) return;
         await new Promise((resolve) => {
           this.#wake = () => resolve(undefined);
           this.#setOnline(true);
@@ -272,7 +297,7 @@ export class Chat {
    * @param {Set<string>} opened
    */
   async #fetchList(connection, opened) {
-    /** @type {{name: string, read: string, latest: string}[]} */
+    /** @type {{name: string, read: string, latest: string, own: number[]}[]} */
     const list = await request(this.#options, "GET", ["rooms"]);
     const names = new Set(list.map(({ name }) => name));
     for (const name of this.rooms.keys()) {
@@ -285,6 +310,7 @@ export class Chat {
       const { name } = summary;
       const room = this.rooms.get(name) ?? { ...summary, members: new Map(), online: new Set() };
       room.latest = summary.latest;
+      room.own = merged(room.own, summary.own);
       this.rooms.set(name, room);
       const since = (this.cursors[name] ??= summary[this.#options.start ?? "read"]);
       await connection.call("open", { room: name, since }, (who) => (room.online = new Set(who)));
@@ -317,10 +343,17 @@ export class Chat {
   #take(delivery) {
     const { topic, key, cursor, data } = delivery;
     if (topic === "signals") return this.#takeSignal(delivery);
-    if (cursor === undefined) return;
-    this.cursors[key] = cursor;
+    if (cursor === undefined || this.#rewound.has(key)) return;
+    // A gap skips to the latest, past any that are still kept.
+    const rewinds = delivery.gap && numberOf(cursor) > numberOf(this.cursors[key] ?? "0");
+    this.cursors[key] = rewinds ? "0" : cursor;
+    if (rewinds) {
+      this.#rewound.add(key);
+      this.#wake();
+    }
     const room = this.rooms.get(key);
     if (room) room.latest = delivery.gap ? cursor : later(room.latest, cursor);
+    if (room && data?.from === this.user) room.own = merged(room.own, [numberOf(cursor)]);
     if (delivery.gap) this.#emit("gap", key);
     else if (topic === "notices") this.#emit("notice", data);
     else this.#emit("message", { ...data, room: key, cursor });

@@ -4,7 +4,7 @@ import statistics
 import sys
 from dataclasses import dataclass
 
-from .measures import Measure, Sample
+from .measures import CPU, Measure, Sample
 from .settings import BenchError, Settings
 
 
@@ -26,6 +26,11 @@ class Row:
     targets: tuple[Target, ...]
     connections: int | None = None  # its place in a series, which is plotted
     is_long: bool = False  # and so has one round
+
+
+def beside_peers(name: str, title: str, contenders: dict[str, Measure], unit: str = CPU) -> Row:
+    peers = [peer for peer in contenders if peer not in ("Gyre", "floor")]
+    return Row(name, title, unit, contenders, tuple(Target("Gyre", 1, peer) for peer in peers))
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ class Sample:
     details: dict[str, float] = field(default_factory=dict)  # by the heading of their column
 
 
+CPU = "µs CPU/request"
 RATE = "Requests/s"
 P99 = "p99 µs"
 MEMORY = "PSS MiB"

@@ -2,9 +2,9 @@
 
 from . import across, chat, collecting, observing, recommend, rpc, web
 from .changing import moving, swapping
-from .contest import Row, Target
+from .contest import Row, Target, beside_peers
 from .measures import (
-    Measure, Traffic, beside_heavy, compile_time, idle_memory, many_idle, transfer
+    CPU, Measure, Traffic, beside_heavy, compile_time, idle_memory, many_idle, transfer
 )
 from .servers import (
     Server, blocking, floor, gyre, h2o, nginx, nginx_downloading, nginx_sleeping, node
@@ -12,8 +12,8 @@ from .servers import (
 from .stores import (
     KEYS, bun_postgresql, bun_redis, reading_redis, reading_rows, tallying, updating
 )
+from .wide import WIDE_ROWS
 
-CPU = "µs CPU/request"
 SESSION_COUNTS = (10_000, 1_000_000)
 
 KEEP_ALIVE = Traffic(("--connections=256",), rate=30_000)
@@ -57,11 +57,6 @@ def recommending(catalogue: recommend.Catalogue, title: str, *targets: Target) -
     }
     contenders = {name: catalogue.on(engine) for name, engine in engines.items()}
     return Row(f"recommend-{catalogue.name}", title, "µs/request", contenders, targets)
-
-
-def beside_peers(name: str, title: str, contenders: dict[str, Measure]) -> Row:
-    targets = tuple(Target("Gyre", 1, peer) for peer in contenders if peer != "Gyre")
-    return Row(name, title, CPU, contenders, targets)
 
 
 def static_file(name: str, size: int) -> Row:
@@ -337,6 +332,7 @@ ROWS = (
         (),
         is_long=True,
     ),
+    *WIDE_ROWS,
     # After the rows that a kernel still clearing up 10,000 processes would disturb most.
     *map(waiting, (100, 1_000, 10_000)),
     Row(

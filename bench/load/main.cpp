@@ -93,7 +93,10 @@ Route make_route(const Options& options) {
 }
 
 std::unique_ptr<Script> make_script(const Options& options) {
-  const std::string_view headers = options.reconnect ? "Connection: close\r\n" : "";
+  std::string headers = options.reconnect ? "Connection: close\r\n" : "";
+  for (const std::string& line : options.headers) {
+    headers += line + "\r\n";
+  }
   if (options.keys > 0) {
     return std::make_unique<CounterScript>(options.path, options.keys, headers);
   }

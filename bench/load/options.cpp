@@ -16,6 +16,9 @@ Options parse_options(int argument_count, char** arguments) {
   app.add_option("--path", options.path, "What to ask for");
   auto* body = app.add_option("--body", options.body, "The answer to expect");
   app.add_option("--post", options.post, "A file of JSON to send")->check(CLI::ExistingFile);
+  app.add_option("--header", options.headers, "A further line of each request")
+      ->expected(1)
+      ->take_all();
   app.add_option("--connections", options.connections)->check(CLI::Range(1, 100'000));
   app.add_option("--seconds", options.seconds, "Length of a phase")->check(CLI::Range(0., 600.));
   app.add_option("--warm-up", options.warm_up, "Seconds of load before that")

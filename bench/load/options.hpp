@@ -16,6 +16,7 @@ struct Options {
   std::string path{plaintext_path};
   std::string body{plaintext_body};
   std::string post;
+  std::vector<std::string> headers;
   std::size_t connections = 256;
   std::size_t depth = 1;
   std::size_t keys = 0;

@@ -44,9 +44,11 @@ std::optional<Delivery> Feed::Reading::next() {
     ++index_;
   }
   const builtin::NumberedPost* post = index_ < page_.posts.size() ? &page_.posts[index_] : nullptr;
-  if (std::exchange(has_gap_, false) || (post != nullptr && post->number != position_.number + 1)) {
-    position_ = page_.head;
-    index_ = page_.posts.size();
+  const bool is_lost = std::exchange(has_gap_, false);
+  if (is_lost || (post != nullptr && post->number != position_.number + 1)) {
+    // If only the oldest have gone, those that are kept follow the gap.
+    position_ = is_lost ? page_.head : Cursor{position_.epoch, post->number - 1};
+    index_ = is_lost ? page_.posts.size() : index_;
     return Delivery{Delivery::Kind::gap, feed_.plan_.name, feed_.key_, position_};
   }
   if (post == nullptr) {

@@ -41,7 +41,10 @@ std::optional<LinkedModule>& linked_module() {
 }
 
 Module::Module(const LinkedModule& linked)
-    : name_(linked.name), entry_(linked.entry), calls_(calls_of_program()) {}
+    : name_(linked.name), entry_(linked.entry), calls_(calls_of_program()) {
+  // Gyre's own code has reported too, and lists those types only when they are needed.
+  std::erase_if(calls_, [](const Requirement& call) { return call.first.starts_with("gyre::"); });
+}
 
 Module::Module(const std::string& copy, std::string name) : name_(std::move(name)), copy_(copy) {
   noted_calls = &calls_;

@@ -104,7 +104,11 @@ TEST_F(Topics, SayWhenTheyCannotResume) {
   say("a", "3");
   say("a", "4");
   EXPECT_EQ(next_of(run(room("a").subscribe(recent))), "3");
-  for (const std::string& cursor : {old, std::string("2-1"), old + "99"}) {
+  const auto late = run(room("a").subscribe(old));
+  for (const char* text : {"(gap)", "3", "4"}) {
+    EXPECT_EQ(next_of(late), text);
+  }
+  for (const std::string& cursor : {std::string("2-1"), old + "99"}) {
     const auto subscription = run(room("a").subscribe(cursor));
     EXPECT_EQ(next_of(subscription), "(gap)");
     say("a", "live");

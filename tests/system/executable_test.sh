@@ -36,7 +36,7 @@ refuses 'add SQL postgresql to gyre_add_executable' ./first run --set durable.ur
 refuses 'Counter::add is called but not listed' ./unlisted check
 
 ./first run 2>log &
-trap 'kill $!; wait $!; cat log; rm -rf "$scratch"' EXIT
+trap 'cat log; kill $!; wait $!; rm -rf "$scratch"' EXIT
 eventually answers http /count '^first 1 1$'
 ./first reload
 answers http /count '^first 2 2$'

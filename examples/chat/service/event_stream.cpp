@@ -65,12 +65,7 @@ struct Stream {
     if (!arrival) {
       co_return;
     }
-    // A gap skips to the latest, past any that are still kept.
-    if (!arrival->message && gyre::number_of(arrival->cursor) > gyre::number_of(feed.cursor)) {
-      co_await feed.start("0");
-    } else {
-      feed.cursor = arrival->cursor;
-    }
+    feed.cursor = arrival->cursor;
     co_await (arrival->message ? send("", gyre::to_json(*arrival->message)) : send("gap", "{}"));
   }
 

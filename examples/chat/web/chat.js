@@ -89,8 +89,6 @@ export class Chat {
   #ending;
   /** @type {Set<string>} */
   #stale = new Set();
-  /** @type {Set<string>} The keys that wait for the next connection, to start from their oldest. */
-  #rewound = new Set();
   #wake = () => {};
   /** @type {(value?: unknown) => void} */
   #releaseOutbox = () => {};
@@ -254,7 +252,6 @@ export class Chat {
     const socket = new (this.#options.WebSocket ?? WebSocket)(url);
     const connection = new Connection(socket, (delivery) => this.#take(delivery));
     this.#connection = connection;
-    this.#rewound.clear();
     connection.onClose = () => {
       this.#setOnline(false);
       this.#wake();
@@ -279,7 +276,6 @@ export class Chat {
       const [next] = this.#stale;
       if (next === undefined) {
         onSettled();
-        if (this.#rewound.size > 0) return;
         await new Promise((resolve) => {
           this.#wake = () => resolve(undefined);
           this.#setOnline(true);
@@ -343,14 +339,8 @@ export class Chat {
   #take(delivery) {
     const { topic, key, cursor, data } = delivery;
     if (topic === "signals") return this.#takeSignal(delivery);
-    if (cursor === undefined || this.#rewound.has(key)) return;
-    // A gap skips to the latest, past any that are still kept.
-    const rewinds = delivery.gap && numberOf(cursor) > numberOf(this.cursors[key] ?? "0");
-    this.cursors[key] = rewinds ? "0" : cursor;
-    if (rewinds) {
-      this.#rewound.add(key);
-      this.#wake();
-    }
+    if (cursor === undefined) return;
+    this.cursors[key] = cursor;
     const room = this.rooms.get(key);
     if (room) room.latest = delivery.gap ? cursor : later(room.latest, cursor);
     if (room && data?.from === this.user) room.own = merged(room.own, [numberOf(cursor)]);

@@ -8,6 +8,7 @@ from pathlib import Path
 from .compiled import check_headers, check_tidy
 from .layering import check_layering
 from .programs import check_format, check_javascript, check_python, check_shell
+from .reference import check_reference
 from .snippets import check_snippets
 from .tree import project_files
 
@@ -29,6 +30,7 @@ def main() -> int:
         "format": check_format(files, arguments.fix),
         "layering": check_layering(files),
         "snippets": check_snippets(files),
+        "reference": check_reference(files),
         "shell": check_shell(files),
         "python": check_python(files),
         "javascript": check_javascript(files),

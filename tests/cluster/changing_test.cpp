@@ -96,6 +96,8 @@ TEST_F(Changing, ALiveSettingReachesEveryNodeAndThoseThatJoinLater) {
               HasSubstr(R"(did you mean "limit")"));
   EXPECT_THAT(cluster_command(a, {"set", "modules=['/tmp/other.so']"}).output,
               HasSubstr("cannot be a live setting"));
+  EXPECT_THAT(cluster_command(a, {"set", fmt::format("settings.own.limit={:0>65537}", 7)}).output,
+              HasSubstr("is above 64 KiB"));
   EXPECT_THAT(cluster_command(c, {"status"}).output,
               HasSubstr(R"(live: settings.own.limit = "7")"));
 

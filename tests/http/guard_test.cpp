@@ -273,6 +273,10 @@ TEST_F(Guards, TrustedProxiesAreBelievedAsFarAsTheFirstStranger) {
   EXPECT_EQ(address_by("192.0.2.9, unknown, 10.1.1.1"), "10.1.1.1");
   EXPECT_EQ(client.ask("GET", "/api/id", "", "X-Request-Id: edge-1\r\n").body, "edge-1");
   EXPECT_EQ(client.ask("GET", "/api/id", "", "X-Request-Id: a \"b\"\r\n").body.size(), 32U);
+  for (const auto& [sent, kept] : {std::pair{128U, 128U}, {129U, 32U}}) {
+    const std::string header = "X-Request-Id: " + std::string(sent, 'x') + "\r\n";
+    EXPECT_EQ(client.ask("GET", "/api/id", "", header).body.size(), kept);
+  }
 }
 
 TEST_F(Guards, RateLimitCountsEachClientInTheWorkerThatOwnsIt) {

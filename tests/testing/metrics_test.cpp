@@ -144,6 +144,22 @@ TEST(Metrics, LeaveOutAGaugeThatASwapHasRemoved) {
   EXPECT_THAT(app.metrics(), Not(HasSubstr("depth")));
 }
 
+TEST(Metrics, CutALongLabelValueAndTakeUpTo64Buckets) {
+  const auto with_buckets = [](std::size_t count) {
+    return [count](gyre::App& app) {
+      gyre::metrics::Options options{.labels = {"what"}};
+      while (options.buckets.size() < count) {
+        options.buckets.push_back(static_cast<double>(options.buckets.size()));
+      }
+      app.handle("size", gyre::metrics::Histogram(options)).observe(1, std::string(201, 'x'));
+    };
+  };
+  EXPECT_THAT(gyre::TestApp(with_buckets(64)).metrics(),
+              HasSubstr(R"(size_count{what=")" + std::string(200, 'x') + '"'));
+  EXPECT_THAT(error_from([&] { gyre::TestApp(with_buckets(65)).metrics(); }).message(),
+              HasSubstr("up to 64 buckets"));
+}
+
 TEST(Metrics, ThatAreMisusedSayHow) {
   using namespace gyre::metrics;
   const std::vector<std::pair<gyre::TestApp::Module, const char*>> cases{

@@ -1,7 +1,8 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(gyre VERSION 0.1.0 LANGUAGES CXX)
 
 option(GYRE_SANITIZE "Build under ASan and UBSan" OFF)
+option(GYRE_FUZZ "Allow clang, which libFuzzer needs" OFF)
 option(GYRE_DEVELOP "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
 include(GNUInstallDirs)

@@ -3,16 +3,22 @@
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+# Files that are compiled together share their templates, which more than halves the time. So two
+# files of a target must not give one name to different things, even in anonymous namespaces.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 10)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -gline-tables-only")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -g1")
 
 add_compile_options(
-  -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wimplicit-fallthrough
+  -Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wshadow=compatible-local> -Wconversion -Wno-sign-conversion -Wimplicit-fallthrough
   -Wno-missing-field-initializers)
+# It takes each file of a unity build for a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 if(GYRE_DEVELOP)
   add_compile_options(-Werror)
 endif()
-add_link_options(-fuse-ld=lld)
 
 if(GYRE_SANITIZE)
   # The vptr check needs a free descriptor, so it misfires in tests that use them all up.

@@ -19,9 +19,10 @@ add_custom_command(
           ${PROJECT_SOURCE_DIR}/examples/recommend/recommend.proto)
 
 add_library(peer_protos STATIC EXCLUDE_FROM_ALL ${sources})
+set_target_properties(peer_protos PROPERTIES UNITY_BUILD OFF)
 target_include_directories(peer_protos SYSTEM PUBLIC ${folder})
-# Its headers must be compiled as its libraries were.
-target_compile_options(peer_protos PRIVATE -w PUBLIC -fno-sanitize=all -DNDEBUG)
+# Its headers must be compiled as its libraries were, and include one that C++20 has dropped.
+target_compile_options(peer_protos PRIVATE -w PUBLIC -fno-sanitize=all -DNDEBUG -Wno-cpp)
 target_link_options(peer_protos PUBLIC -fno-sanitize=all)
 target_link_libraries(peer_protos PUBLIC grpc++ grpc gpr absl_synchronization protobuf::libprotobuf)
 add_dependencies(generated peer_protos)

@@ -18,8 +18,6 @@ function(gyre_add_executable name)
   add_executable(${name} ${given_UNPARSED_ARGUMENTS} "${name_file}")
   # Whole and first, so that libgyre.so is not needed even if another library names gyre::gyre.
   target_link_libraries(${name} PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,${archives}>")
-  # A release of Gyre's archives is LLVM's bitcode, which lld compiles once and keeps.
-  target_link_options(${name} PRIVATE -fuse-ld=lld "LINKER:--as-needed,--gc-sections,--build-id"
-    "LINKER:--thinlto-cache-dir=${CMAKE_BINARY_DIR}/gyre-link-cache")
+  target_link_options(${name} PRIVATE "LINKER:--as-needed,--build-id")
   gyre_keep_line_numbers(${name})
 endfunction()

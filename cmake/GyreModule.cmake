@@ -2,7 +2,7 @@
 function(gyre_keep_line_numbers target)
   string(TOUPPER "${CMAKE_BUILD_TYPE}" type)
   if(NOT " ${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${type}}" MATCHES " -g")
-    target_compile_options(${target} BEFORE PRIVATE -gline-tables-only)
+    target_compile_options(${target} BEFORE PRIVATE -g1)
   endif()
 endfunction()
 
@@ -15,6 +15,7 @@ function(gyre_add_module name)
   gyre_keep_line_numbers(${name})
   set_target_properties(${name} PROPERTIES
     PREFIX ""
+    CXX_SCAN_FOR_MODULES OFF
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON
     LINK_DEPENDS "${exports}")

@@ -42,7 +42,8 @@ function(gyre_add_protos target)
 
   target_sources(${target} PRIVATE "${folder}/${name}.cpp")
   set_source_files_properties("${folder}/${name}.cpp" PROPERTIES
-    COMPILE_OPTIONS "-w;-fvisibility=hidden" SKIP_PRECOMPILE_HEADERS ON)
+    COMPILE_OPTIONS "-w;-fvisibility=hidden" SKIP_PRECOMPILE_HEADERS ON
+    SKIP_UNITY_BUILD_INCLUSION ON)
   target_include_directories(${target} SYSTEM PUBLIC "${folder}")
   target_link_libraries(${target} PUBLIC gyre::gyre protobuf::libprotobuf-lite)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)

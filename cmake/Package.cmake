@@ -11,12 +11,13 @@ set(CPACK_THREADS 0)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR}/lib)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR}/lib ${gcc_runtime_folder})
 # What modules with a .proto load.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS libprotobuf-lite32)
-# What builds a module or an executable. A machine that only serves can do without these.
+# With GCC and CMake, these build a module or an executable.
+# A machine that only serves can do without these.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  clang-19 lld-19 cmake ninja-build pkg-config curl libboost1.81-dev
+  ninja-build libc6-dev libgcc-12-dev pkg-config curl libboost1.81-dev
   libprotobuf-dev protobuf-compiler
   liburing-dev libsimdjson-dev libfmt-dev libtomlplusplus-dev libhwy-dev libxxhash-dev libssl-dev
   libc-ares-dev zlib1g-dev libzstd-dev libnghttp2-dev libsqlite3-dev libpq-dev libmariadb-dev)

@@ -7,7 +7,5 @@ function(gyre_precompile name)
     <algorithm> <array> <charconv> <chrono> <coroutine> <cstring> <deque> <filesystem> <functional>
     <list> <map> <memory> <optional> <random> <set> <span> <string> <tuple> <unordered_map> <vector>
     <fmt/core.h> ${ARGN})
-  # Or else ccache would take each new copy for a different one.
-  target_compile_options(${name} PRIVATE "SHELL:-Xclang -fno-pch-timestamp")
   target_link_libraries(${name} PRIVATE fmt::fmt)
 endfunction()

@@ -8,15 +8,21 @@
 FROM scratch AS service
 COPY examples/carts /
 
+FROM mambaorg/micromamba:2 AS micromamba
+
 FROM debian:12 AS gyre
 RUN apt-get update && apt-get install --yes --no-install-recommends \
-      clang-19 lld-19 cmake ninja-build pkg-config libstdc++-12-dev libclang-rt-19-dev \
+      ca-certificates ninja-build pkg-config libc6-dev libgcc-12-dev \
       liburing-dev libboost1.81-dev libsimdjson-dev libfmt-dev libtomlplusplus-dev libcli11-dev \
       libhwy-dev libxxhash-dev libssl-dev libc-ares-dev zlib1g-dev libzstd-dev \
       libsqlite3-dev libpq-dev libmariadb-dev \
       libnghttp2-dev libprotobuf-dev libprotoc-dev protobuf-compiler grpc-proto \
     && rm -rf /var/lib/apt/lists/*
-ENV CXX=clang++-19 CMAKE_GENERATOR=Ninja CMAKE_BUILD_TYPE=Release
+# Debian 12's GCC and CMake are too old.
+COPY --from=micromamba /bin/micromamba /usr/local/bin/
+COPY deploy/toolchain.sh /
+RUN /toolchain.sh /opt/toolchain
+ENV PATH=/opt/toolchain/bin:$PATH CMAKE_GENERATOR=Ninja CMAKE_BUILD_TYPE=Release
 COPY CMakeLists.txt LICENSE /gyre/
 COPY cmake /gyre/cmake
 COPY deploy/gyre@.service /gyre/deploy/
@@ -47,6 +53,7 @@ RUN apt-get update && apt-get install --yes --no-install-recommends \
     && install --directory --owner=gyre --group=gyre /srv/state
 COPY --from=gyre /usr/local/bin/gyre /usr/local/bin/
 COPY --from=gyre /usr/local/lib/libgyre*.so /usr/local/lib/
+COPY --from=gyre /usr/local/lib/gyre /usr/local/lib/gyre
 COPY --from=modules /srv /srv
 # Copy whatever else gyre.toml names in the same way:
 # COPY --from=service /migrations /srv/migrations

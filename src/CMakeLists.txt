@@ -19,11 +19,12 @@ foreach(library gyre gyre_program)
 endforeach()
 
 # Calls inside the library are direct, and a release build inlines them across folders.
-set(optimise_across_files $<$<CONFIG:Release>:-flto=thin>)
-target_link_options(gyre PRIVATE ${optimise_across_files} LINKER:-Bsymbolic-functions
-  LINKER:--thinlto-cache-dir=${PROJECT_BINARY_DIR}/link-cache)
+set(folder_options -fno-semantic-interposition -fno-plt)
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  list(APPEND folder_options -flto=auto)
+endif()
+target_link_options(gyre PRIVATE LINKER:-Bsymbolic-functions)
 
-set(folder_options ${optimise_across_files} -fno-semantic-interposition -fno-plt)
 gyre_precompile(gyre_headers)
 target_compile_options(gyre_headers PRIVATE ${folder_options})
 
@@ -34,9 +35,10 @@ function(gyre_add_folder folder)
   target_compile_options(gyre_${folder} PRIVATE ${folder_options})
   target_precompile_headers(gyre_${folder} REUSE_FROM gyre_headers)
   target_link_libraries(gyre_${folder} PRIVATE Boost::headers fmt::fmt ${ARGN})
-  target_link_libraries(gyre PRIVATE $<BUILD_INTERFACE:gyre_${folder}>)
-  target_sources(gyre_program PRIVATE $<TARGET_OBJECTS:gyre_${folder}>)
-  target_link_libraries(gyre_program PRIVATE ${ARGN})
+  set(objects ${objects} $<TARGET_OBJECTS:gyre_${folder}> PARENT_SCOPE)
+  foreach(library gyre gyre_program)
+    target_link_libraries(${library} PRIVATE fmt::fmt ${ARGN})
+  endforeach()
 endfunction()
 
 gyre_add_folder(core PkgConfig::liburing Threads::Threads)
@@ -53,6 +55,25 @@ gyre_add_folder(node)
 gyre_add_folder(cluster PkgConfig::xxhash)
 gyre_add_folder(admin OpenSSL::Crypto)
 gyre_add_folder(testing)
+# Highway has it include itself.
+set_source_files_properties(http/head_parser.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The work across files is done once, into one object that both libraries take. GCC 16 crashes if
+# it is asked to do that in parts.
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  set(whole ${CMAKE_CURRENT_BINARY_DIR}/gyre.o)
+  add_executable(gyre_whole ${objects})
+  set_target_properties(gyre_whole PROPERTIES
+    OUTPUT_NAME gyre.o RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} LINKER_LANGUAGE CXX)
+  target_link_options(gyre_whole PRIVATE
+    -r -flinker-output=nolto-rel -flto-partition=one -fPIC ${folder_options})
+  set_source_files_properties(${whole} PROPERTIES GENERATED ON)
+  add_dependencies(gyre gyre_whole)
+  add_dependencies(gyre_program gyre_whole)
+  set(objects ${whole})
+endif()
+target_sources(gyre PRIVATE ${objects})
+target_sources(gyre_program PRIVATE ${objects})
 
 foreach(type html css js)
   file(READ admin/console/console.${type} console_${type})
@@ -71,6 +92,7 @@ add_custom_command(
 target_sources(gyre PRIVATE ${abi_script})
 target_link_options(gyre PRIVATE LINKER:--version-script=${abi_script})
 set_target_properties(gyre PROPERTIES
+  LINKER_LANGUAGE CXX
   LINK_DEPENDS ${abi_script}
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
@@ -87,10 +109,10 @@ target_include_directories(gyre_commands PRIVATE
 target_link_libraries(gyre_commands PRIVATE Boost::headers CLI11::CLI11 fmt::fmt)
 target_compile_definitions(gyre_commands PRIVATE
   GYRE_VERSION="${PROJECT_VERSION}" GYRE_COMPILER="${CMAKE_CXX_COMPILER}")
-# libbacktrace comes with GCC, whose other headers must not hide clang's.
-execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libbacktrace.a
-  OUTPUT_VARIABLE backtrace_library OUTPUT_STRIP_TRAILING_WHITESPACE)
-cmake_path(REPLACE_FILENAME backtrace_library include OUTPUT_VARIABLE backtrace_headers)
+# Debian's libbacktrace is part of its own GCC, whose other headers must not hide this one's.
+file(GLOB gcc_folders /usr/lib/gcc/${CMAKE_LIBRARY_ARCHITECTURE}/*)
+find_library(GYRE_BACKTRACE libbacktrace.a PATHS ${gcc_folders} REQUIRED)
+cmake_path(REPLACE_FILENAME GYRE_BACKTRACE include OUTPUT_VARIABLE backtrace_headers)
 set_source_files_properties(cli/symbolise.cpp PROPERTIES COMPILE_OPTIONS -idirafter${backtrace_headers})
 # CLI11 takes far longer to optimise than it ever runs.
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
@@ -101,14 +123,14 @@ target_include_directories(gyre_cli PRIVATE .)
 target_link_libraries(gyre_cli PRIVATE gyre)
 foreach(program gyre_cli gyre_program)
   target_sources(${program} PRIVATE $<TARGET_OBJECTS:gyre_commands>)
-  target_link_libraries(${program} PRIVATE fmt::fmt backtrace -Wl,--wrap=dl_iterate_phdr)
+  target_link_libraries(${program} PRIVATE fmt::fmt ${GYRE_BACKTRACE} -Wl,--wrap=dl_iterate_phdr)
 endforeach()
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(gyre_cli PROPERTIES
   OUTPUT_NAME gyre
   EXPORT_NAME cli
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
-  INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
+  INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/${bin_to_lib}/gyre")
 
 # libgyre.so loads a driver from its own folder, when a URL first names it. An executable links the
 # archive instead.
@@ -129,7 +151,7 @@ function(gyre_add_driver name client)
   install(TARGETS ${archive} EXPORT gyre)
 endfunction()
 
-gyre_add_driver(sqlite SQLite::SQLite3)
+gyre_add_driver(sqlite SQLite3::SQLite3)
 gyre_add_driver(postgresql PkgConfig::libpq)
 gyre_add_driver(mariadb PkgConfig::libmariadb)
 

@@ -8,13 +8,12 @@ find_library(CSV_LIBRARY csv REQUIRED)
 
 # Arithmetic is of no use unoptimised, even under the sanitizers.
 add_compile_options(-O2)
-# libstdc++ 12's stable_sort uses a function that it has itself deprecated.
-add_compile_options(-Wno-deprecated-declarations)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 
 file(GLOB engine_sources CONFIGURE_DEPENDS engine/*.cpp)
 add_library(recommend_engine STATIC ${engine_sources})
 target_include_directories(recommend_engine PUBLIC .)
+set_source_files_properties(engine/scoring.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(recommend_engine PUBLIC gyre::gyre PRIVATE hwy::hwy)
 
 add_library(recommend_protos STATIC)

@@ -1,5 +1,5 @@
 # A project of its own, as the manual shows it. Gyre's own build does not read this file.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(stock LANGUAGES CXX)
 
 find_package(gyre REQUIRED)

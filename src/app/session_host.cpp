@@ -74,7 +74,7 @@ void SessionHost::sweep_next() {
         retired_.contains(kind->name()) ? &Session::retire : &Session::leave_old_code;
     kind->for_each_in(next_to_sweep_, std::mem_fn(visit));
   }
-  next_to_sweep_ = (next_to_sweep_ + 1) % bucket_count;
+  next_to_sweep_ = static_cast<Bucket>((next_to_sweep_ + 1) % bucket_count);
   --left_to_sweep_;
 }
 
@@ -172,7 +172,7 @@ bool SessionHost::make_way() {
   constexpr std::size_t one_in = 8;
   std::vector<Session*> sample;
   for (std::size_t left = bucket_count; left > 0 && sample.size() < sample_size; --left) {
-    next_to_thin_ = (next_to_thin_ + 1) % bucket_count;
+    next_to_thin_ = static_cast<Bucket>((next_to_thin_ + 1) % bucket_count);
     for (const auto& kind : kinds_) {
       if (kind->options().makes_way && !kind->options().durable &&
           buckets_[next_to_thin_].state == State::open) {

@@ -21,7 +21,7 @@ constexpr std::size_t longest_key = 1024;
 constexpr std::size_t longest_history = 1000;
 constexpr std::uint64_t largest_message = 8 << 20;
 
-class Inbox final : public Subscriber {
+class StepSubscriber final : public Subscriber {
  public:
   Step<Published<Post>> next() {
     while (waiting_.empty()) {
@@ -128,7 +128,7 @@ Step<std::string> await_latest(const TopicDefinition& topic, std::string key) {
 
 Step<Erased> open_inbox(const TopicDefinition& topic, std::string key,
                         std::optional<std::string> since) {
-  auto* inbox = new Inbox;
+  auto* inbox = new StepSubscriber;
   Erased owned(inbox);
   co_await inbox->subscribe(topic.version.runtime(), topic.plan, std::move(key), std::move(since),
                             {});
@@ -185,7 +185,7 @@ const TopicDefinition* detail::find_topic(const Injection& injection,
 }
 
 Step<Published<Post>> detail::next_post(void* subscriber) {
-  return static_cast<Inbox*>(subscriber)->next();
+  return static_cast<StepSubscriber*>(subscriber)->next();
 }
 
 AnyTopicKey::AnyTopicKey(const TopicDefinition& topic, Session* session, std::string key)

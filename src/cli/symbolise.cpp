@@ -2,6 +2,7 @@
 #include <backtrace.h>
 #include <cxxabi.h>
 #include <link.h>
+#include <unistd.h>
 
 #include <iostream>
 #include <iterator>

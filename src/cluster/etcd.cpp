@@ -12,7 +12,6 @@
 namespace gyre::cluster {
 namespace {
 
-using gateway::Member;
 
 constexpr Duration longest_call{5000};
 
@@ -58,26 +57,26 @@ Etcd::Etcd(const EtcdOptions& options) {
   }
   const gateway::Access access(options);
   for (std::size_t index = 0; index < options.urls.size(); ++index) {
-    members_.push_back(std::make_unique<Member>(origin_of(options, index), access));
+    members_.push_back(std::make_unique<gateway::Member>(origin_of(options, index), access));
   }
 }
 
 Etcd::~Etcd() = default;
 
 // Of several calls that fail on one member, only the first moves on.
-void Etcd::leave(const Member& member) {
+void Etcd::leave(const gateway::Member& member) {
   if (members_[present_].get() == &member) {
     present_ = (present_ + 1) % members_.size();
   }
 }
 
 template <class T>
-Step<T> Etcd::on_any_member(std::function<Step<T>(Member&)> attempt) {
+Step<T> Etcd::on_any_member(std::function<Step<T>(gateway::Member&)> attempt) {
   const TimePoint deadline = Clock::now() + longest_call;
   const std::size_t first = present_;
   std::vector<std::string> causes;
   while (causes.size() < members_.size() && Clock::now() < deadline) {
-    Member& member = *members_[(first + causes.size()) % members_.size()];
+    gateway::Member& member = *members_[(first + causes.size()) % members_.size()];
     try {
       const auto time_left = std::chrono::ceil<Duration>(deadline - Clock::now());
       co_return co_await timeout(time_left, attempt(member));
@@ -99,7 +98,7 @@ Step<T> Etcd::on_any_member(std::function<Step<T>(Member&)> attempt) {
 
 template <class Reply>
 Step<Reply> Etcd::call(std::string path, std::string body) {
-  co_return co_await on_any_member<Reply>([&](Member& member) -> Step<Reply> {
+  co_return co_await on_any_member<Reply>([&](gateway::Member& member) -> Step<Reply> {
     co_return gateway::read_reply<Reply>((co_await member.call(path, body)).text);
   });
 }
@@ -131,14 +130,14 @@ Step<Entries> Etcd::read(std::set<std::string> keys) {
 }
 
 Step<Etcd::Lease> Etcd::grant(Duration time_to_live) {
-  co_return co_await on_any_member<Lease>([&](Member& member) -> Step<Lease> {
+  co_return co_await on_any_member<Lease>([&](gateway::Member& member) -> Step<Lease> {
     const auto answer = co_await member.call("lease/grant", gateway::grant_request(time_to_live));
     co_return lease_from(gateway::read_reply<gateway::LeaseReply>(answer.text), answer.sent_at);
   });
 }
 
 Step<std::optional<Etcd::Lease>> Etcd::renew(LeaseId lease) {
-  const Lease renewed = co_await on_any_member<Lease>([&](Member& member) -> Step<Lease> {
+  const Lease renewed = co_await on_any_member<Lease>([&](gateway::Member& member) -> Step<Lease> {
     const auto answer = co_await member.call("lease/keepalive", gateway::lease_request(lease));
     const auto reply = gateway::read_reply<gateway::Streamed<gateway::LeaseReply>>(answer.text);
     co_return lease_from(reply.result, answer.sent_at);
@@ -158,7 +157,7 @@ Step<> Etcd::revoke(LeaseId lease) {
 
 Step<gateway::Watch> Etcd::watch(std::string_view prefix, Revision after) {
   return on_any_member<gateway::Watch>([request = gateway::watch_request(prefix, after)](
-                                           Member& member) { return member.watch(request); });
+                                           gateway::Member& member) { return member.watch(request); });
 }
 
 }  // namespace gyre::cluster

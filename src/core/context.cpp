@@ -10,12 +10,14 @@ namespace gyre {
 namespace {
 
 [[gnu::tls_model("initial-exec")]] constinit thread_local Context* present = nullptr;
+// What the Step that has just suspended wants to be run.
+[[gnu::tls_model("initial-exec")]] constinit thread_local Frame* entered = nullptr;
 // Of the context that is being told of its end.
 constinit thread_local Trails* ended_trails = nullptr;
 
 }  // namespace
 
-std::coroutine_handle<> Frame::enter(Frame& caller) noexcept {
+void Frame::enter(Frame& caller) noexcept {
   Context& context = *present;
   parent = &caller;
   Frame* next = this;
@@ -25,9 +27,9 @@ std::coroutine_handle<> Frame::enter(Frame& caller) noexcept {
   }
   if (context.loop_.over_budget() && !starts_at_once) [[unlikely]] {
     context.resume_next_turn(*next);
-    return std::noop_coroutine();
+  } else {
+    entered = next;
   }
-  return next->coroutine;
 }
 
 void Frame::unhandled_exception(std::source_location step) noexcept {
@@ -151,7 +153,11 @@ void Context::on_turn() {
   } else {
     const Presence presence(inherited_.activity);
     Context* outer = std::exchange(present, this);
-    (innermost_ != nullptr ? innermost_ : root_)->coroutine.resume();
+    // Steps do not resume one another, since GCC makes that a tail call only in optimised code.
+    for (Frame* frame = innermost_ != nullptr ? innermost_ : root_; frame != nullptr;) {
+      frame->coroutine.resume();
+      frame = frame->coroutine.done() ? frame->parent : std::exchange(entered, nullptr);
+    }
     present = outer;
     if (!root_->coroutine.done()) {
       return;

@@ -33,7 +33,7 @@ std::size_t Stream::send_file(int file, std::uint64_t offset, std::size_t count)
   }
   const auto account_for = [&](ssize_t result) {
     const auto sent = static_cast<std::size_t>(std::max<ssize_t>(result, 0));
-    sent_total_ += sent;
+    sent_total_ += static_cast<std::uint32_t>(sent);
     return sent;
   };
   if (!output_.empty()) {
@@ -57,7 +57,7 @@ void Stream::write_through(std::string_view bytes) {
     const msghdr message{.msg_iov = pieces, .msg_iovlen = std::size(pieces)};
     const auto sent = static_cast<std::size_t>(
         std::max<ssize_t>(sendmsg(descriptor(), &message, MSG_DONTWAIT | MSG_NOSIGNAL), 0));
-    sent_total_ += sent;
+    sent_total_ += static_cast<std::uint32_t>(sent);
     bytes.remove_prefix(sent - std::min(sent, output_.size()));
     output_.consume(sent);
   }

@@ -17,7 +17,7 @@ namespace {
 
 // The resolver keeps each answer for its TTL, so this is only how soon after that it is asked.
 constexpr Duration look_up_period = std::chrono::seconds(1);
-constexpr unsigned most_doublings = 3;
+constexpr unsigned most_ejection_doublings = 3;
 constexpr std::string_view listed_prefix = "etcd:";
 constexpr Duration listed_period{100};
 
@@ -174,7 +174,7 @@ std::shared_ptr<Backend> Backends::pick(TimePoint now, std::string_view key,
 }
 
 Duration Backends::time_out(const Backend& backend) const {
-  return policy_.eject_for * (1 << std::min(backend.ejections - 1, most_doublings));
+  return policy_.eject_for * (1 << std::min(backend.ejections - 1, most_ejection_doublings));
 }
 
 // Slowness may be the callers' own haste, so it never costs more than half of those that work.

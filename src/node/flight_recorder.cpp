@@ -97,7 +97,7 @@ void on_crash(int signal, siginfo_t* details, void* context) {
 void resume([[maybe_unused]] SystemCall call, [[maybe_unused]] ucontext_t& context) {
 #ifdef __x86_64__
   greg_t* registers = context.uc_mcontext.gregs;
-  if (registers[REG_RAX] == -EINTR && registers[REG_RIP] == call.next_instruction) {
+  if (registers[REG_RAX] == -EINTR && registers[REG_RIP] == static_cast<greg_t>(call.next_instruction)) {
     registers[REG_RIP] -= 2;
     registers[REG_RAX] = static_cast<greg_t>(call.number);
   }
@@ -118,10 +118,10 @@ void on_stall(int /*signal*/, siginfo_t* details, void* context) {
 
 // A crash may come at any time until the process ends, so none of this is ever undone.
 BlackBox& install(const Descriptor& vitals) {
-  [[clang::no_destroy]] static const Mapping shared(vitals, 0, Vitals::metrics_offset,
-                                                    Mapping::Access::write);
+  static const auto& shared =
+      *new Mapping(vitals, 0, Vitals::metrics_offset, Mapping::Access::write);
   black_box = static_cast<BlackBox*>(shared.data());
-  [[clang::no_destroy]] static const SignalStack signal_stack;
+  [[maybe_unused]] static const auto& signal_stack = *new SignalStack;
   owner = getpid();
   struct sigaction action{};
   sigaddset(&action.sa_mask, stall_signal());

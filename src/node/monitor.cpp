@@ -1,5 +1,6 @@
 #include "node/monitor.hpp"
 
+#include <climits>
 #include <gyre/core/offload.hpp>
 
 #include "app/meters.hpp"

@@ -26,7 +26,7 @@ SystemCall system_call_of(pid_t process) {
   for (int field = 0; field < 8; ++field) {
     file >> last;
   }
-  return file ? SystemCall{last, number} : SystemCall{};
+  return file ? SystemCall{last & 0xffff'ffff'ffff, number} : SystemCall{};
 }
 
 }  // namespace

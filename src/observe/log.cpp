@@ -38,7 +38,7 @@ struct Logger {
 
 Logger& logger() {
   // It outlives every destructor that might log.
-  [[clang::no_destroy]] static Logger instance;
+  static Logger& instance = *new Logger;
   return instance;
 }
 

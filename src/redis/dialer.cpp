@@ -17,12 +17,12 @@ namespace {
 
 using Kind = Value::Kind;
 
-[[noreturn]] void refuse(std::string_view problem) {
+[[noreturn]] void refuse_options(std::string_view problem) {
   throw gyre::Error(Code::invalid_argument, std::string(problem));
 }
 
 [[noreturn]] void refuse_url() {
-  refuse(R"(expected a url such as "redis://user:password@host:6379/0", )"
+  refuse_options(R"(expected a url such as "redis://user:password@host:6379/0", )"
          R"("redis+sentinel://host,host/master" or "redis+cluster://host,host")");
 }
 
@@ -64,7 +64,7 @@ std::string join_endpoint(std::string_view host, std::string_view port) {
 Dialer::Dialer(Options options) : options_(std::move(options)) {
   if (options_.timeout <= Duration::zero() || options_.pool_size == 0 ||
       (options_.protocol != 2 && options_.protocol != 3)) {
-    refuse("timeout and pool_size must be above 0, and protocol 2 or 3");
+    refuse_options("timeout and pool_size must be above 0, and protocol 2 or 3");
   }
   const net::Url url = net::Url::parse(options_.url.reveal()).value_or(net::Url());
   std::string_view variant = url.scheme;
@@ -89,12 +89,12 @@ Dialer::Dialer(Options options) : options_(std::move(options)) {
     read_path(url.path);
   }
   if (!url.query.empty()) {
-    refuse("the url takes no parameters; give them as settings beside it");
+    refuse_options("the url takes no parameters; give them as settings beside it");
   }
   if (scheme == "rediss") {
     tls_.emplace(options_.tls);
   } else if (options_.tls.ca || options_.tls.identity) {
-    refuse(R"(tls is set, so the url has to start with "rediss")");
+    refuse_options(R"(tls is set, so the url has to start with "rediss")");
   }
 }
 
@@ -107,7 +107,7 @@ void Dialer::read_path(std::string_view path) {
     refuse_url();
   }
   if (layout_ == Layout::cluster && !login_.database.empty()) {
-    refuse("a cluster has only the database 0");
+    refuse_options("a cluster has only the database 0");
   }
 }
 

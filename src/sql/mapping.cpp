@@ -24,7 +24,7 @@ void add_time(const reflect::Type& type, const void* value, Cells& cells) {
   std::optional<std::string> text =
       reflect::format_timestamp(reflect::divide_down(time, 1000) * 1000);
   if (!text) {
-    throw Error(Code::invalid_argument, "a time is outside the years 0 to 9999");
+    throw gyre::Error(Code::invalid_argument, "a time is outside the years 0 to 9999");
   }
   text->pop_back();
   std::ranges::replace(*text, 'T', ' ');
@@ -43,7 +43,7 @@ void add_present(const reflect::Type& type, const void* value, Cells& cells) {
     cells.add(std::int64_t{*static_cast<const bool*>(value)});
   } else if (type.kind == Kind::floating) {
     if (!std::isfinite(reflect::load_floating(type, value))) {
-      throw Error(Code::internal, "an argument of a statement is NaN or infinite");
+      throw gyre::Error(Code::internal, "an argument of a statement is NaN or infinite");
     }
     cells.add(reflect::load_floating(type, value));
   } else if (type.kind == Kind::time_point) {
@@ -114,7 +114,7 @@ RowReader::RowReader(const reflect::Type& row, std::span<const std::string> colu
     fields_.push_back({.type = &row});
   }
   if (fields_.size() != columns.size()) {
-    throw Error(Code::internal, fmt::format("a result has {} columns, and {} takes {}",
+    throw gyre::Error(Code::internal, fmt::format("a result has {} columns, and {} takes {}",
                                             columns.size(), row.name, fields_.size()));
   }
 }
@@ -133,7 +133,7 @@ void RowReader::match_by_name(const reflect::Type& row) {
       }
     }
     if (matches > 1) {
-      throw Error(
+      throw gyre::Error(
           Code::internal,
           fmt::format("a result has two columns called {}; rename one with AS", field.name));
     }
@@ -143,7 +143,7 @@ void RowReader::match_by_name(const reflect::Type& row) {
   // A field and a column that are both left over are likely one name, spelled in two ways.
   const bool has_spare = std::ranges::count(fields_, nullptr, &reflect::Field::type) > 0;
   if (const reflect::Field* missing = has_spare ? unfilled : reflect::find_missing(row, given)) {
-    throw Error(Code::internal, fmt::format("a result has no column for {}::{}; it has {}",
+    throw gyre::Error(Code::internal, fmt::format("a result has no column for {}::{}; it has {}",
                                             row.name, missing->name, fmt::join(columns_, ", ")));
   }
 }
@@ -162,7 +162,7 @@ void RowReader::read(const Cells& cells, std::size_t& offset, void* row) const {
     }
   }
   if (problem) {
-    throw Error(Code::internal, *problem);
+    throw gyre::Error(Code::internal, *problem);
   }
 }
 

@@ -11,9 +11,7 @@ cd "$scratch"
 
 cmake --install "$build_folder" --prefix gyre
 cp -r "$source_folder/tests/system/solo" project
-# Optimising all of Gyre again would take most of this test's time.
-cmake -G Ninja -S project -B build -DCMAKE_PREFIX_PATH="$scratch/gyre" \
-  -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_EXE_LINKER_FLAGS="-fuse-ld=lld -Wl,--lto-O0,--lto-CGO0"
+cmake -G Ninja -S project -B build -DCMAKE_PREFIX_PATH="$scratch/gyre"
 cmake --build build
 cp build/solo first
 sed -i 's/"first "/"second "/' project/solo.cpp

@@ -14,15 +14,15 @@ mv "$scratch/first" "$scratch/gyre"
 carts=(-S "$source_folder/examples/carts")
 configure=(cmake -G Ninja -DCMAKE_PREFIX_PATH="$scratch/gyre")
 
-"${configure[@]}" "${carts[@]}" -B "$scratch/carts" -DCMAKE_CXX_COMPILER=clang++-19
+"${configure[@]}" "${carts[@]}" -B "$scratch/carts"
 cmake --build "$scratch/carts"
 "$scratch/gyre/bin/gyre" check "$scratch/carts/gyre.toml" | grep -F 'POST /carts/{user}'
-exported=$(llvm-nm-19 --dynamic --defined-only --just-symbol-name "$scratch/carts/carts.so")
+exported=$(nm --dynamic --defined-only --just-symbols "$scratch/carts/carts.so")
 [[ $exported == gyre_module ]]
 
 # A module with a .proto, which is generated again when that changes, and only then.
 cp -r "$source_folder/examples/stock" "$scratch/stock"
-"${configure[@]}" -S "$scratch/stock" -B "$scratch/stock/build" -DCMAKE_CXX_COMPILER=clang++-19
+"${configure[@]}" -S "$scratch/stock" -B "$scratch/stock/build"
 cmake --build "$scratch/stock/build"
 sed -i 's/^package shop;/package shop.v2;/' "$scratch/stock/stock.proto"
 sed -i 's/shop::/shop::v2::/g' "$scratch/stock/stock.cpp"
@@ -54,5 +54,5 @@ eventually greets '"Welcome, Ann","visits":([3-9]|[0-9]{2})'
 if command -v g++-12; then
   refusal=$("${configure[@]}" "${carts[@]}" -B "$scratch/old" -DCMAKE_CXX_COMPILER=g++-12 2>&1) &&
     exit 1
-  grep -F 'co_await' <<<"$refusal"
+  grep -F 'needs GCC 16' <<<"$refusal"
 fi

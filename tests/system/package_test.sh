@@ -10,7 +10,7 @@ cd "$scratch"
 
 # serves PROJECT OPTION... runs the project's own test, which starts it and checks its answers.
 serves() {
-  cmake -G Ninja -S "$1" -B "$1/build" -DCMAKE_CXX_COMPILER=clang++-19 "${@:2}"
+  cmake -G Ninja -S "$1" -B "$1/build" "${@:2}"
   cmake --build "$1/build"
   ctest --test-dir "$1/build" --no-tests=error --output-on-failure
 }

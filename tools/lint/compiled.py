@@ -1,8 +1,10 @@
 """The checks that need a compiler. They run in parallel, and skip what has passed unchanged."""
 
+import functools
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 from collections.abc import Iterator, Sequence
@@ -10,13 +12,12 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from .programs import complaints
+from .programs import complaints_of
 from .tree import BUILD
 
 PASSED = BUILD / "lint/passed"
-PLUGIN = BUILD / "lint/own_code_only.so"
-PLUGIN_SOURCE = Path("tools/lint/own_code_only.cpp")
-PLUGIN_COMPILER = ["clang++-19", "-std=c++17", "-fPIC", "-isystem", "/usr/lib/llvm-19/include"]
+# GCC's own, and its precompiled header.
+UNKNOWN_TO_CLANG = re.compile(r"-flto.*|-Wshadow=.*|-Wno-subobject-linkage|-Winvalid-pch")
 # Left to itself, the analyser spends many times as long as all other checks, on a few functions.
 ANALYSER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=4000"]
 
@@ -29,9 +30,10 @@ class Job:
 
 
 def fingerprint(job: Job) -> str:
-    # Unlike plain preprocessing, this keeps the comments and macros that the checks also read.
-    expand = [*job.compiler, "-E", "-frewrite-includes", str(job.file)]
-    digest = hashlib.sha256(subprocess.run(expand, capture_output=True).stdout)
+    listing = subprocess.run([*job.compiler, "-MM", job.file], capture_output=True, text=True).stdout
+    digest = hashlib.sha256()
+    for name in shlex.split(listing.partition(":")[2].replace("\\\n", "")):
+        digest.update(Path(name).read_bytes())
     digest.update(repr(job).encode())
     for folder in job.file.parents:
         if (settings := folder / ".clang-tidy").exists():
@@ -43,7 +45,7 @@ def run_job(job: Job) -> list[str]:
     mark = PASSED / fingerprint(job)
     if mark.exists():
         return []
-    faults = list(complaints(job.checker, [job.file]))
+    faults = list(complaints_of(job.checker))
     if not faults:
         mark.touch()
     return faults
@@ -57,35 +59,53 @@ def run_jobs(jobs: Sequence[Job]) -> Iterator[str]:
             yield from faults
 
 
-def compilers() -> dict[Path, list[str]]:
-    """For each compiled source, its command without the input and the output."""
-    found = {}
-    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        words = shlex.split(entry["command"])
-        found[Path(os.path.relpath(Path(entry["file"]).resolve()))] = words[: words.index("-o")]
-    return found
+def sources_in(file: Path) -> list[Path]:
+    """A unity build compiles a file that includes several."""
+    is_unity = file.parent.name == "Unity"
+    names = re.findall(r'#include "(.*)"', file.read_text()) if is_unity else [file]
+    return [Path(os.path.relpath(Path(name).resolve())) for name in names]
+
+
+@functools.cache
+def precompiled(header: str, flags: tuple[str, ...]) -> str:
+    """clang's copy of one of the build's precompiled headers."""
+    path = BUILD / "lint" / (hashlib.sha256(repr((header, flags)).encode()).hexdigest() + ".pch")
+    options = ["-w", "-fpch-instantiate-templates", "-xc++-header", header, "-o", str(path)]
+    subprocess.run(["clang++-22", *flags, *options], check=True)
+    return str(path)
+
+
+def tidy_job(source: Path, command: list[str], toolchain: str) -> Job:
+    flags = [toolchain, *(word for word in command[1:] if not UNKNOWN_TO_CLANG.fullmatch(word))]
+    with_header = flags
+    if "-include" in flags:
+        at = flags.index("-include")
+        header, flags = flags[at + 1], flags[:at] + flags[at + 2:]
+        shared = (flag for flag in flags if flag.startswith(("--gcc", "-O", "-std", "-f", "-DFMT")))
+        with_header = [*flags, "-include-pch", precompiled(header, tuple(dict.fromkeys(shared)))]
+    checker = ["clang-tidy-22", "--quiet", str(source)]
+    if source.is_relative_to("tests"):
+        # The analyser takes minutes to walk the branches in GoogleTest's macros.
+        checker.append("--checks=-clang-analyzer-*")
+    return Job(source, [*checker, "--", *with_header, *ANALYSER_BUDGET], ["clang++-22", *flags])
 
 
 def check_tidy(files: Sequence[Path]) -> Iterator[str]:
     """Headers are checked through the sources that include them."""
-    if not PLUGIN.exists() or PLUGIN.stat().st_mtime < PLUGIN_SOURCE.stat().st_mtime:
-        PLUGIN.parent.mkdir(exist_ok=True)
-        subprocess.run([*PLUGIN_COMPILER, "-shared", PLUGIN_SOURCE, "-o", PLUGIN], check=True)
-    budget = [f"--extra-arg={word}" for word in ANALYSER_BUDGET]
-    jobs = []
-    for source, compiler in compilers().items():
-        if source in files:
-            checker = ["clang-tidy-19", "--quiet", f"--load={PLUGIN}", *budget, "-p", str(BUILD)]
-            if source.is_relative_to("tests"):
-                # The analyser takes minutes to walk the branches in GoogleTest's macros.
-                checker.append("--checks=-clang-analyzer-*")
-            jobs.append(Job(source, checker, compiler))
-    yield from run_jobs(jobs)
+    PASSED.mkdir(parents=True, exist_ok=True)
+    libgcc = subprocess.check_output(["g++", "-print-libgcc-file-name"], text=True)
+    toolchain = f"--gcc-install-dir={Path(libgcc).parent}"
+    jobs = {}
+    for entry in json.loads((BUILD / "compile_commands.json").read_text()):
+        words = shlex.split(entry["command"])
+        for source in set(sources_in(Path(entry["file"]))).intersection(files):
+            jobs[source] = tidy_job(source, words[: words.index("-o")], toolchain)
+    yield from run_jobs(list(jobs.values()))
 
 
 def check_headers(files: Sequence[Path]) -> Iterator[str]:
     """Each public header compiles alone, with no more flags than a user would give."""
-    compiler = ["clang++-19", "-std=c++23", "-Iinclude", "-xc++-header"]
+    compiler = ["g++", "-std=c++23", "-Iinclude", "-xc++-header"]
     checker = [*compiler, "-fsyntax-only", "-Wall", "-Wextra", "-Werror"]
     headers = [path for path in files if path.is_relative_to("include") and path.suffix == ".hpp"]
-    yield from run_jobs([Job(header, checker, compiler) for header in headers])
+    yield from run_jobs([Job(header, [*checker, str(header)], compiler) for header in headers])

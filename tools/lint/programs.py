@@ -7,17 +7,21 @@ from pathlib import Path
 from .tree import BUILD, is_cpp, is_shell, project_files
 
 
+def complaints_of(command: Sequence[str | Path]) -> Iterator[str]:
+    """What the program printed, if it failed."""
+    result = subprocess.run(command, capture_output=True, text=True)
+    if result.returncode != 0:
+        yield (result.stdout + result.stderr).strip() or f"{command[0]} failed"
+
+
 def complaints(command: Sequence[str], files: Sequence[Path]) -> Iterator[str]:
-    """What the program printed about the files, if it failed."""
     if files:
-        result = subprocess.run([*command, *files], capture_output=True, text=True)
-        if result.returncode != 0:
-            yield (result.stdout + result.stderr).strip() or f"{command[0]} failed"
+        yield from complaints_of([*command, *files])
 
 
 def check_format(files: Sequence[Path], fix: bool) -> Iterator[str]:
     mode = ["-i"] if fix else ["--dry-run", "--Werror"]
-    yield from complaints(["clang-format-19", *mode], list(filter(is_cpp, files)))
+    yield from complaints(["clang-format-22", *mode], list(filter(is_cpp, files)))
 
 
 def check_shell(files: Sequence[Path]) -> Iterator[str]:

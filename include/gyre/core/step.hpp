@@ -21,22 +21,12 @@ class Step;
 
 /// The part of a Step's state that does not depend on the type of its result.
 struct Frame : pool::Allocated {
-  struct Return {
-    bool await_ready() const noexcept { return false; }
-    std::coroutine_handle<> await_suspend(std::coroutine_handle<> /*self*/) const noexcept {
-      return parent != nullptr ? parent->coroutine : std::noop_coroutine();
-    }
-    void await_resume() const noexcept {}
-
-    Frame* parent;
-  };
-
   std::suspend_always initial_suspend() const noexcept { return {}; }
-  Return final_suspend() const noexcept { return {parent}; }
+  std::suspend_always final_suspend() const noexcept { return {}; }
   void unhandled_exception(std::source_location step = std::source_location::current()) noexcept;
 
-  /// Makes this the child of `caller`, and returns what to resume.
-  std::coroutine_handle<> enter(Frame& caller) noexcept;
+  /// Makes this the child of `caller`, which has to suspend. Their context then runs it.
+  void enter(Frame& caller) noexcept;
   /// Throws its error into the Step that awaits it.
   [[noreturn]] void rethrow() const;
 
@@ -103,11 +93,11 @@ class [[nodiscard("a Step does nothing until it is awaited")]] Step {
   struct Awaiter {
     bool await_ready() const noexcept { return false; }
     template <class Caller>
-    std::coroutine_handle<> await_suspend(
+    void await_suspend(
         std::coroutine_handle<Caller> caller,
         std::source_location place = std::source_location::current()) const noexcept {
       caller.promise().waits_at = place;
-      return step.frame().enter(caller.promise());
+      step.frame().enter(caller.promise());
     }
     T await_resume() const { return step.take_result(); }
 

@@ -65,6 +65,7 @@ union Outline {
   constexpr ~Outline() {}
 
   char nothing;
+  char bytes[sizeof(T)];
   T object;
 };
 
@@ -78,15 +79,13 @@ struct Address {
 
 /// The address of a reference is that of its target, which an Outline does not have.
 template <class T>
-concept HasNoReference = requires { spell_value<Address{&field_at<0>(outline<T>.object)}>(); };
+concept HasNoReference = requires { spell_values<Address{&field_at<0>(outline<T>.object)}>(); };
 
 template <class T, std::size_t Index>
 consteval std::string_view field_name() {
   static_assert(HasNoReference<T>, "Replace the reference in this struct with a value.");
-  // Spelled as "Address<int>{&outline.object.name}".
-  std::string_view name = spell_value<Address{&field_at<Index>(outline<T>.object)}>();
-  name.remove_suffix(1);
-  return without_escape(after_last(".", name));
+  // Spelled much as "Address<int>{&outline.object.name}".
+  return without_escape(last_word(spell_values<Address{&field_at<Index>(outline<T>.object)}>().end()));
 }
 
 }  // namespace detail

@@ -8,33 +8,41 @@
 namespace gyre::reflect {
 namespace detail {
 
-// Both signatures end "... = <argument>]". The builtins evaluate in one step, where the members
-// of string_view would cost the compiler a loop.
+// Each signature ends "... = <argument>]". Pointers are used throughout, since each member of
+// string_view costs the compiler a call, and GCC 16 evaluates the builtins wrongly at an offset.
 constexpr std::string_view argument_in(const char* signature, std::size_t size) {
-  const char* start = __builtin_strchr(signature, '=') + 2;
-  return {start, static_cast<std::size_t>(signature + size - 2 - start)};
+  const char* start = signature;
+  while (*start++ != '=') {
+  }
+  return {start + 1, signature + size - 2};
 }
 
 template <class T>
-constexpr std::string_view spell_type() {
+constexpr auto spell_type() {
   return argument_in(__PRETTY_FUNCTION__, sizeof(__PRETTY_FUNCTION__));
 }
 
-template <auto Value>
-constexpr std::string_view spell_value() {
+template <auto... Values>
+constexpr auto spell_values() {
   return argument_in(__PRETTY_FUNCTION__, sizeof(__PRETTY_FUNCTION__));
 }
 
-/// What follows the last of any of `separators`.
-constexpr std::string_view after_last(const char* separators, std::string_view text) {
-  const char* end = text.data() + text.size();
-  const char* start = end;
-  for (const char* first = text.data(); start != first; --start) {
-    if (__builtin_strchr(separators, start[-1]) != nullptr) {
-      break;
-    }
+constexpr bool is_in_word(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z') ||
+         (letter >= '0' && letter <= '9') || letter == '_' ||
+         static_cast<unsigned char>(letter) >= 0x80;
+}
+
+/// The last identifier or number before `end`. Some sign comes before it.
+constexpr std::string_view last_word(const char* end) {
+  while (!is_in_word(end[-1])) {
+    --end;
   }
-  return {start, static_cast<std::size_t>(end - start)};
+  const char* start = end;
+  while (is_in_word(start[-1])) {
+    --start;
+  }
+  return {start, end};
 }
 
 /// A keyword is spelled with a trailing underscore in C++, and without it everywhere else.
@@ -42,18 +50,71 @@ constexpr std::string_view without_escape(std::string_view name) {
   return {name.data(), name.size() - (name.size() > 1 && name.back() == '_' ? 1 : 0)};
 }
 
+// Names are stored, so they have one spelling whatever the compiler's.
+inline constexpr const char* respellings[][2] = {{"{anonymous}::", ""},
+                                                 {"(anonymous namespace)::", ""},
+                                                 {"__cxx11::", ""},
+                                                 {"long long unsigned int", "unsigned long long"},
+                                                 {"long long int", "long long"},
+                                                 {"long unsigned int", "unsigned long"},
+                                                 {"long int", "long"},
+                                                 {"short unsigned int", "unsigned short"},
+                                                 {"short int", "short"},
+                                                 {" >", ">"}};
+
 template <std::size_t Capacity>
-struct NameWithoutAnonymous {
-  constexpr explicit NameWithoutAnonymous(std::string_view whole) {
-    const char* spelling = whole.data();
-    constexpr char anonymous[] = "(anonymous namespace)::";
-    for (std::size_t index = 0; index < Capacity;) {
-      if (__builtin_strncmp(spelling + index, anonymous, sizeof(anonymous) - 1) == 0) {
-        index += sizeof(anonymous) - 1;
+struct Name {
+  constexpr explicit Name(std::string_view spelling) {
+    for (const char *next = spelling.data(), *end = next + Capacity; next < end;) {
+      if (const char* rest = respell(next)) {
+        next = rest;
+      } else if (*next == ':' && ends_function()) {
+        leave_out_function();
+        next += 2;
       } else {
-        text[size++] = spelling[index++];
+        do {
+          text[size++] = *next++;
+        } while (is_in_word(next[-1]) && is_in_word(*next));
       }
     }
+  }
+
+  /// As "f(int)", "f() const" and "<lambda()>" do.
+  constexpr bool ends_function() const {
+    if (size == 0 || (text[size - 1] != ')' && text[size - 1] != '>' && text[size - 1] != 't')) {
+      return false;
+    }
+    const std::string_view so_far(text, size);
+    return so_far.ends_with(')') || so_far.ends_with(") const") || so_far.ends_with(")>");
+  }
+
+  constexpr void leave_out_function() {
+    size -= text[size - 1] == 't' ? sizeof("const") : 0;
+    for (int depth = 0; size > 0; --size) {
+      const char letter = text[size - 1];
+      depth += letter == ')' || letter == '>' ? 1 : 0;
+      depth -= letter == '(' || letter == '<' ? 1 : 0;
+      if (depth < 0 || (depth == 0 && letter == ' ')) {
+        break;
+      }
+    }
+  }
+
+  /// Null unless `from` starts with one of the respellings.
+  constexpr const char* respell(const char* from) {
+    for (const auto& [old, replacement] : respellings) {
+      std::size_t same = 0;
+      while (old[same] != '\0' && old[same] == from[same]) {
+        ++same;
+      }
+      if (old[same] == '\0') {
+        for (const char* letter = replacement; *letter != '\0'; ++letter) {
+          text[size++] = *letter;
+        }
+        return from + same;
+      }
+    }
+    return nullptr;
   }
 
   char text[Capacity]{};
@@ -61,25 +122,20 @@ struct NameWithoutAnonymous {
 };
 
 template <class T>
-inline constexpr NameWithoutAnonymous<spell_type<T>().size()> short_name{spell_type<T>()};
+inline constexpr Name<spell_type<T>().size()> name_of{spell_type<T>()};
 
 }  // namespace detail
 
-/// Such as "shop::Cart". Anonymous namespaces are left out.
+/// Such as "shop::Cart". Anonymous namespaces and enclosing functions are left out.
 template <class T>
 constexpr std::string_view type_name() {
-  constexpr std::string_view spelling = detail::spell_type<T>();
-  if constexpr (__builtin_char_memchr(spelling.data(), '(', spelling.size()) == nullptr) {
-    return spelling;
-  } else {
-    return {detail::short_name<T>.text, detail::short_name<T>.size};
-  }
+  return {detail::name_of<T>.text, detail::name_of<T>.size};
 }
 
 /// "hit" for `&Page::hit`.
 template <auto Member>
 constexpr std::string_view member_name() {
-  constexpr std::string_view name = detail::after_last(":&", detail::spell_value<Member>());
+  constexpr std::string_view name = detail::last_word(detail::spell_values<Member>().end());
   return name;
 }
 

@@ -3,7 +3,6 @@
 
 #include <chrono>
 #include <cstddef>
-#include <limits>
 #include <optional>
 #include <string>
 #include <tuple>
@@ -53,11 +52,18 @@ struct Table {
   constexpr void add(const Item& item) { items[count++] = item; }
 };
 
-consteval std::size_t distance(const void* object, const void* field) {
-  // This test is the documented way to have clang fold a cast that C++ keeps out of constants.
-  return __builtin_constant_p(0)
-             ? static_cast<const char*>(field) - static_cast<const char*>(object)
-             : 0;
+// A constant cannot subtract these addresses, but it can compare them.
+consteval std::size_t distance(const char* bytes, std::size_t size, const void* field) {
+  std::size_t low = 0;
+  for (std::size_t high = size; low < high;) {
+    const std::size_t middle = (low + high) / 2;
+    if (static_cast<const void*>(bytes + middle) < field) {
+      low = middle + 1;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
 }
 
 template <class T, std::size_t Index, class Fields>
@@ -65,12 +71,12 @@ consteval void add_field(Fields& fields) {
   if constexpr (Tuple<T>) {
     fields.add({{},
                 &descriptor<std::tuple_element_t<Index, T>>,
-                distance(&outline<T>, &std::get<Index>(outline<T>.object))});
+                distance(outline<T>.bytes, sizeof(T), &std::get<Index>(outline<T>.object))});
   } else {
     using Member = std::remove_reference_t<decltype(field_at<Index>(std::declval<T&>()))>;
     if constexpr (!Handle<Member>) {
       fields.add({field_name<T, Index>(), &descriptor<Member>,
-                  distance(&outline<T>, &field_at<Index>(outline<T>.object))});
+                  distance(outline<T>.bytes, sizeof(T), &field_at<Index>(outline<T>.object))});
     }
   }
 }
@@ -85,53 +91,48 @@ consteval auto list_fields(std::index_sequence<Index...> /*indices*/) {
 template <class T, std::size_t Count>
 inline constexpr Table<Field, Count> fields_of = list_fields<T>(std::make_index_sequence<Count>{});
 
-// One signature spells every candidate, as "<E::a, E::b, (E)2>", which costs the compiler far
-// less than a function for each.
-template <auto... Values>
-consteval const char* spell_values() {
-  return __PRETTY_FUNCTION__;
-}
-
+// One signature spells every candidate, as "{E::a, E::b, (E)2}", which costs the compiler far less
+// than a function for each.
 template <class T, int Lowest, int... Index>
 consteval auto find_enumerators(std::integer_sequence<int, Index...> /*indices*/) {
-  using Integer = std::underlying_type_t<T>;
-  // Some candidates lie beyond the values of an enum that has no fixed type. They are only spelled.
-#pragma clang diagnostic push
-#pragma clang diagnostic ignored "-Wunknown-warning-option"
-#pragma clang diagnostic ignored "-Wenum-constexpr-conversion"
-  const char* cursor =
-      spell_values<__builtin_bit_cast(T, static_cast<Integer>(Lowest + Index))...>();
-#pragma clang diagnostic pop
-  cursor = __builtin_strchr(cursor, '=') + 3;
-  // An enum inside a template has commas in its own name.
-  int commas = 0;
-  for (const char letter : spell_type<T>()) {
-    commas += letter == ',' ? 1 : 0;
-  }
+  const std::string_view all = spell_values<static_cast<T>(Lowest + Index)...>();
   Table<Enumerator, sizeof...(Index)> found;
-  for (int value = Lowest; value < Lowest + int{sizeof...(Index)}; ++value) {
-    const char* end = __builtin_strchr(cursor, ',');
-    for (int skipped = 0; skipped < commas && end != nullptr; ++skipped) {
-      end = __builtin_strchr(end + 1, ',');
+  int value = Lowest;
+  // An enum inside a template or a function has commas in its own name.
+  int depth = 0;
+  for (const char *at = all.data() + 1, *last = all.end() - 1; at <= last; ++at) {
+    const char letter = *at;
+    if (at == last || (letter == ',' && depth == 0)) {
+      const std::string_view name = last_word(at);
+      if (name[0] < '0' || name[0] > '9') {
+        found.add({without_escape(name), value});
+      }
+      ++value;
+    } else if (letter == '<' || letter == '(') {
+      ++depth;
+    } else if (letter == '>' || letter == ')') {
+      --depth;
     }
-    end = end != nullptr ? end : cursor + __builtin_strlen(cursor) - 2;
-    const char* start = end;
-    while (__builtin_strchr(":) <", start[-1]) == nullptr) {
-      --start;
-    }
-    if (start[-1] != ')') {
-      found.add({without_escape({start, static_cast<std::size_t>(end - start)}), value});
-    }
-    cursor = end + 2;
   }
   return found;
 }
 
+/// The nearest to `Bound` that the enum can hold. With no fixed type, it has only the bits it needs.
+template <class T, int Bound>
+consteval int within_enum() {
+  using Integer = std::underlying_type_t<T>;
+  if constexpr (Bound == 0 ||
+                requires { requires static_cast<int>(static_cast<Integer>(Bound)) == Bound && (Bound > 0 || std::is_signed_v<Integer>); typename std::integral_constant<T, static_cast<T>(Bound)>; }) {
+    return Bound;
+  } else {
+    return within_enum<T, Bound / 2>();
+  }
+}
+
 template <class T>
 consteval auto list_enumerators() {
-  using Limits = std::numeric_limits<std::underlying_type_t<T>>;
-  constexpr int lowest = Limits::is_signed ? lowest_enumerator : 0;
-  constexpr int highest = Limits::digits < 8 ? int(Limits::max()) : highest_enumerator;
+  constexpr int lowest = within_enum<T, lowest_enumerator>();
+  constexpr int highest = within_enum<T, highest_enumerator>();
   constexpr auto found =
       find_enumerators<T, lowest>(std::make_integer_sequence<int, highest - lowest + 1>{});
   static_assert(found.count > 0, "Give this enum's enumerators values from -16 to 255.");

@@ -42,7 +42,7 @@ struct Desk {
     co_await gyre::sleep(std::chrono::seconds(25));  // dozes
   }
 
-  [[clang::no_sanitize("undefined")]] void crash() const {
+  [[gnu::no_sanitize("undefined")]] void crash() const {
     *nowhere = visits;  // crashes
   }
 };
@@ -58,7 +58,7 @@ struct Pause {
   return depth < 0 ? 0 : descend(depth + 1) * kept;
 }
 
-[[clang::no_sanitize("undefined")]] int call_nothing() {
+[[gnu::no_sanitize("undefined")]] int call_nothing() {
   int (*const volatile nothing)() = nullptr;
   return 1 + nothing();  // NOLINT(clang-analyzer-core.CallAndMessage): calls nothing
 }

@@ -23,6 +23,10 @@ endif()
 if(GYRE_SANITIZE)
   # The vptr check needs a free descriptor, so it misfires in tests that use them all up.
   add_compile_options(-fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)
+  # These halve the code. An undefined operation then shows as SIGILL, at its line. The warning is
+  # one that GCC gives wrongly under the sanitizers.
+  add_compile_options("$<$<CXX_COMPILER_ID:GNU>:-fsanitize-trap=undefined;-Wno-maybe-uninitialized>"
+    $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
   add_compile_definitions(_GLIBCXX_ASSERTIONS)
   add_link_options(-fsanitize=address,undefined)
 endif()

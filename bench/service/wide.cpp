@@ -85,7 +85,7 @@ struct ReadSeries {
   };
 
   gyre::Step<std::size_t> operator()(Job job) const {
-    const auto rows = co_await main.all<Row>(
+    const auto rows = co_await main.query<Row>(
         "SELECT id, 'item ' || id AS name FROM generate_series(1, ?::int) AS id", job.count);
     co_return rows.size();
   }

@@ -46,6 +46,10 @@ void Frame::rethrow() const {
   std::rethrow_exception(error);
 }
 
+void Frame::fail_without_result() {
+  throw Error(Code::internal, "a Step that gives a value has ended without co_return");
+}
+
 const Trail* find_trail(const std::exception_ptr& exception) {
   for (Trails* trails : {ended_trails, present != nullptr ? present->trails_ : nullptr}) {
     if (const Trail* trail = trails != nullptr ? trails->find(exception) : nullptr) {

@@ -109,7 +109,7 @@ TEST_F(SnapshotFiles, WithAnyByteChangedAreRefusedAndSafeToReadUntilThen) {
     error_from([&] {
       const snapshot::File file(folder.write("bad", bad));
       file.ids("ids").find("ü");
-      std::ranges::count(file.lists<Pair>("lists")[0], 7U, &Pair::item);
+      std::ignore = std::ranges::count(file.lists<Pair>("lists")[0], 7U, &Pair::item);
       file.verify();
     });
   }

@@ -26,6 +26,14 @@ struct Unchecked {
   void constrain(gyre::Rules<Unchecked> /*rules*/) const {}
 };
 
+struct Constructed {
+  explicit Constructed(int /*number*/) {}
+};
+
+struct Derived : Input {
+  int more;
+};
+
 gyre::Step<int> count() {
   co_return 1;
 }
@@ -75,6 +83,19 @@ gyre::Step<> misuse([[maybe_unused]] gyre::App& app) {
   app.stage("copying", [](const Input&, Box) {});
 #elif MISTAKE == 21  // no bool, pointer or string
   gyre::snapshot::File("file").table<const char*>("texts");
+#elif MISTAKE == 22  // Write co_return, not return
+  app.cmd("GET /", []() -> gyre::Step<int> { return 1; });
+#elif MISTAKE == 23  // Another Step needs co_await first
+  app.cmd("GET /", []() -> gyre::Step<int> { co_return count(); });
+#elif MISTAKE == 24  // Write co_await std::move
+  auto step = count();
+  co_await step;
+#elif MISTAKE == 25  // Call a method of this handle's own Session type
+  co_await app.session<Input>()["key"].call<&Box::put>(1);
+#elif MISTAKE == 26  // Make a Session a plain struct
+  app.session<Constructed>();
+#elif MISTAKE == 27  // Make this struct's base class a field
+  app.cmd("GET /", [] { return Derived{}; });
 #endif
   co_await scope.join();
 }

@@ -45,6 +45,12 @@ TEST_F(Steps, DoNothingUntilAwaited) {
   EXPECT_TRUE(has_run);
 }
 
+TEST_F(Steps, FailIfTheyEndWithoutTheirResult) {
+  // NOLINTNEXTLINE(clang-diagnostic-return-type): that is the mistake.
+  const auto forgetful = []() -> Step<int> { co_await yield(); };
+  EXPECT_THAT(error_of(forgetful()).message(), HasSubstr("without co_return"));
+}
+
 TEST_F(Steps, ReturnMoveOnlyResults) {
   const auto make = []() -> Step<std::unique_ptr<int>> {
     co_return std::make_unique<int>(co_await give(7, 1ms));

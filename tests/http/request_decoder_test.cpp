@@ -141,9 +141,9 @@ TEST(RequestDecoder, EnforcesEachLimitAtItsEdge) {
   const auto headers = [](std::size_t size) {
     return "GET / HTTP/1.0\r\nX: " + std::string(size - 7, 'a') + "\r\n\r\n";
   };
-  EXPECT_THAT(whole(line(100), limits), testing::EndsWith(";"));
+  EXPECT_THAT(whole(line(100), limits), ::testing::EndsWith(";"));
   EXPECT_EQ(whole(line(101), limits), "!414");
-  EXPECT_THAT(whole(headers(200), limits), testing::EndsWith(";"));
+  EXPECT_THAT(whole(headers(200), limits), ::testing::EndsWith(";"));
   EXPECT_EQ(whole(headers(201), limits), "!431");
 
   const auto byte_by_byte = [] { return 1; };
@@ -157,7 +157,7 @@ TEST(RequestDecoder, EnforcesEachLimitAtItsEdge) {
   for (unsigned count = 0; count < Limits::max_header_count; ++count) {
     many += "X:\r\n";
   }
-  EXPECT_THAT(whole(many + "\r\n"), testing::EndsWith(";"));
+  EXPECT_THAT(whole(many + "\r\n"), ::testing::EndsWith(";"));
   EXPECT_EQ(whole(many + "X:\r\n\r\n"), "!431");
 }
 

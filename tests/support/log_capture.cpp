@@ -12,7 +12,7 @@
 namespace gyre::testing {
 namespace {
 
-constexpr Duration patience = std::chrono::seconds(10);
+constexpr Duration time_to_flush = std::chrono::seconds(10);
 
 }  // namespace
 
@@ -27,7 +27,7 @@ LogCapture::LogCapture(int descriptor) {
 }
 
 LogCapture::~LogCapture() {
-  log::flush(patience);
+  log::flush(time_to_flush);
   ::dup2(original_, STDERR_FILENO);
   ::close(original_);
   if (file_ >= 0) {
@@ -36,7 +36,7 @@ LogCapture::~LogCapture() {
 }
 
 void LogCapture::redirect_to(int descriptor) {
-  log::flush(patience);
+  log::flush(time_to_flush);
   original_ = ::fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0);
   if (original_ < 0 || ::dup2(descriptor, STDERR_FILENO) < 0) {
     throw system_failure("cannot redirect standard error", errno);
@@ -44,7 +44,7 @@ void LogCapture::redirect_to(int descriptor) {
 }
 
 std::string LogCapture::text() const {
-  log::flush(patience);
+  log::flush(time_to_flush);
   std::string text;
   char block[4096];
   ssize_t count = 0;

@@ -50,7 +50,7 @@ struct Pause {
   int ms = 0;
 };
 
-void shop(gyre::App& app) {
+void counting_shop(gyre::App& app) {
   app.cmd<Sell>("POST /sell");
   app.cmd("GET /sleep", [](Pause pause) { return gyre::sleep(gyre::Duration(pause.ms)); });
   app.websocket("/echo").on_message([](gyre::http::RawMessage message) { return message; });
@@ -58,7 +58,7 @@ void shop(gyre::App& app) {
 }
 
 TEST(Metrics, TimeAndCountEachCmdOfEveryProtocol) {
-  gyre::TestApp app(shop);
+  gyre::TestApp app(counting_shop);
   EXPECT_EQ(value_in(app.metrics(), R"(gyre_cmd_seconds_count{protocol="http",cmd="GET /sleep"})"),
             0);
   for (const int ms : {30, 30, 700}) {
@@ -88,11 +88,11 @@ TEST(Metrics, TimeAndCountEachCmdOfEveryProtocol) {
 }
 
 TEST(Metrics, OfAModuleAreSummedAndOutliveSwapsAndDeaths) {
-  gyre::TestApp app(shop);
+  gyre::TestApp app(counting_shop);
   for (const double euros : {5, 50, 50, 500}) {
     app.post("/sell", Sale{"de", euros});
   }
-  app.swap_to(shop);
+  app.swap_to(counting_shop);
   EXPECT_GE(value_in(app.metrics(), "last_sale_euros"), 500);
   for (unsigned worker = 0; worker < 3; ++worker) {
     app.kill(worker);

@@ -119,7 +119,7 @@ class Schedule {
       // Two in a row, so that one begins before every worker has heard of the last.
       const std::string& key = any_key();
       for (int hop = 0; hop < 2; ++hop) {
-        ++(app_.move(key, (app_.owner_of(key) + 1 + (random_() % 2)) % workers)
+        ++(app_.move(key, (app_.owner_of(key) + 1 + static_cast<unsigned>(random_() % 2)) % workers)
                ? known_.moves
                : known_.moves_called_off);
       }

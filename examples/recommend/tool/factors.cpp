@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t most_factors = 4096;
 
-struct Rows {
+struct NamedRows {
   Vectors vectors;
   /// Empty if the file has none.
   std::vector<std::string> ids;
@@ -69,7 +69,7 @@ std::vector<std::size_t> factor_places(const std::vector<std::string>& headings,
 }
 
 // With no header, a first field that no factor would look like is the id.
-Rows read_text(const std::string& path) {
+NamedRows read_text(const std::string& path) {
   enum { id, list, first_factor, index };
   const Layout layout{{id_column(),
                        {{"features", "factors", "vector", "embedding"}},
@@ -85,7 +85,7 @@ Rows read_text(const std::string& path) {
                                 std::all_of(fields.begin() + 1, fields.end(), is_factor)) &&
                                !std::all_of(fields.begin() + 1, fields.end(), is_whole);
                       }};
-  Rows rows;
+  NamedRows rows;
   std::vector<float>& values = rows.vectors.values;
   std::optional<bool> has_ids;
   std::vector<std::string> headings;
@@ -138,7 +138,7 @@ Rows read_text(const std::string& path) {
 }
 
 // np.savetxt writes a column of ids as 1.000000e+00, and pandas an index with no name.
-void take_ids_from_first_column(Rows& rows) {
+void take_ids_from_first_column(NamedRows& rows) {
   auto& [width, values] = rows.vectors;
   for (std::size_t start = 0; start < values.size(); start += width) {
     if (values[start] != std::floor(values[start]) || values[start] < 0) {
@@ -173,7 +173,7 @@ std::vector<std::string> read_ids(const std::string& path) {
 }  // namespace
 
 Vectors read_factors(const std::string& path, const std::string& ids_path, Names& names) {
-  Rows rows;
+  NamedRows rows;
   auto& [width, values] = rows.vectors;
   if (is_npy(path)) {
     values = read_npy_floats(path, width);

@@ -155,6 +155,12 @@ void describe_result(Cmd& cmd) {
   }
 }
 
+/// In place of a variable, since GCC 16 can crash on a coroutine that keeps a function's pointer.
+template <class Callable>
+Callable& callable_at(void* erased) {
+  return *static_cast<Callable*>(erased);
+}
+
 // The reply is sent inside the call's own expression, so it may point into the arguments.
 template <class Callable, class Result, class... Inputs>
 void run_cmd(void* erased, Exchange& exchange) {
@@ -169,12 +175,12 @@ void run_cmd(void* erased, Exchange& exchange) {
 
 template <class Callable, class Result, class... Inputs>
 Step<> start_cmd(void* erased, Exchange& exchange) {
-  Callable& callable = *static_cast<Callable*>(erased);
   if constexpr (std::is_void_v<Result>) {
-    co_await callable(take_parameter<Inputs>(exchange)...);
+    co_await callable_at<Callable>(erased)(take_parameter<Inputs>(exchange)...);
     exchange.reply_done();
   } else {
-    send_reply(exchange, co_await callable(take_parameter<Inputs>(exchange)...));
+    send_reply(exchange,
+               co_await callable_at<Callable>(erased)(take_parameter<Inputs>(exchange)...));
   }
 }
 

@@ -220,6 +220,9 @@ T restore_as(int version, std::string_view json) {
 
 template <class T>
 SessionType describe_session() {
+  static_assert(
+      requires { T{}; },
+      "Make a Session a plain struct, with no constructor; on_load can set it up.");
   SessionType type{.name = reflect::type_name<T>(), .state = describe_state<T>()};
   if constexpr (Upgradable<T>) {
     type.upgrade = [](int version, std::string_view json, const Injection& injection) {

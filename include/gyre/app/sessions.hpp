@@ -39,6 +39,9 @@ Step<bool> perform_for_presence(OutgoingCall call);
 
 void require_session_type(const Injection& injection, std::string_view type);
 
+template <class Member, class Class>
+void belongs_to(std::type_identity_t<Class>& object, Member Class::* member);
+
 template <class Result>
 Step<Result> perform_for_result(OutgoingCall call) {
   [[maybe_unused]] const std::optional<Buffer> reply = co_await perform(call);
@@ -98,6 +101,9 @@ class SessionRef {
  private:
   template <auto Method, class... Arguments>
   detail::OutgoingCall prepare(CallMode mode, Arguments&&... arguments) const {
+    static_assert(
+        requires(T& session) { detail::belongs_to(session, Method); },
+        "Call a method of this handle's own Session type.");
     static_assert(
         std::is_invocable_v<decltype(Method), T&, Arguments...> || requires {
           detail::MethodTraits<Method>::encode_arguments(arguments...);

@@ -5,6 +5,7 @@
 // may also be destroyed outright; whatever it waits for must let go of it in a destructor.
 #pragma once
 
+#include <concepts>
 #include <coroutine>
 #include <exception>
 #include <optional>
@@ -29,6 +30,8 @@ struct Frame : pool::Allocated {
   void enter(Frame& caller) noexcept;
   /// Throws its error into the Step that awaits it.
   [[noreturn]] void rethrow() const;
+  /// For a Step that has run off its end, of which GCC gives no warning.
+  [[noreturn]] static void fail_without_result();
 
   std::coroutine_handle<> coroutine;
   Frame* parent = nullptr;  ///< The Step that awaits this one; null at the root of a context.
@@ -47,6 +50,8 @@ template <class T>
 struct Result : Frame {
   template <class From = T>
   void return_value(From&& result) {
+    static_assert(std::is_constructible_v<T, From>,
+                  "Give co_return a value of the Step's type. Another Step needs co_await first.");
     value.emplace(std::forward<From>(result));
   }
 
@@ -105,6 +110,10 @@ class [[nodiscard("a Step does nothing until it is awaited")]] Step {
   };
 
   Step() = default;
+  template <std::same_as<T> Value>
+  Step(const Value& /*value*/) {
+    static_assert(false, "Write co_return, not return, in a function that gives a Step.");
+  }
   Step(Step&& other) noexcept : promise_(std::exchange(other.promise_, nullptr)) {}
   Step& operator=(Step other) noexcept {
     std::swap(promise_, other.promise_);
@@ -118,7 +127,10 @@ class [[nodiscard("a Step does nothing until it is awaited")]] Step {
 
   /// A Step runs once, so awaiting uses it up.
   Awaiter operator co_await() && noexcept { return {std::move(*this)}; }
-  Awaiter operator co_await() & = delete;  // Write co_await std::move(step).
+  template <class = void>
+  Awaiter operator co_await() & {
+    static_assert(false, "Write co_await std::move(step): awaiting a Step uses it up.");
+  }
 
   /// For code that runs Steps: the frame to start, and then the result or its exception.
   Frame& frame() const { return *promise_; }
@@ -127,6 +139,9 @@ class [[nodiscard("a Step does nothing until it is awaited")]] Step {
       promise_->rethrow();
     }
     if constexpr (!std::is_void_v<T>) {
+      if (!promise_->value) {
+        promise_->fail_without_result();
+      }
       return std::move(*promise_->value);
     }
   }

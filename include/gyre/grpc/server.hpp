@@ -111,13 +111,12 @@ void run_rpc(void* callable, Exchange& exchange) {
 
 template <class Callable, class Result, class... Inputs>
 Step<> start_rpc(void* erased, Exchange& exchange) {
-  Callable& callable = *static_cast<Callable*>(erased);
   if constexpr (std::is_void_v<Result>) {
-    co_await callable(take_parameter<Inputs, ParseMessage>(exchange)...);
+    co_await callable_at<Callable>(erased)(take_parameter<Inputs, ParseMessage>(exchange)...);
     exchange.reply_done();
   } else {
-    send_reply(exchange,
-               outgoing(co_await callable(take_parameter<Inputs, ParseMessage>(exchange)...)));
+    send_reply(exchange, outgoing(co_await callable_at<Callable>(erased)(
+                             take_parameter<Inputs, ParseMessage>(exchange)...)));
   }
 }
 

@@ -97,11 +97,10 @@ void run_guard(void* erased, Exchange& exchange) {
 
 template <class Callable, class Result, class... Inputs>
 Step<> start_guard(void* erased, Exchange& exchange) {
-  Callable& callable = *static_cast<Callable*>(erased);
   if constexpr (std::is_void_v<Result>) {
-    co_await callable(Inputs::from(exchange)...);
+    co_await callable_at<Callable>(erased)(Inputs::from(exchange)...);
   } else {
-    take_verdict(exchange, co_await callable(Inputs::from(exchange)...));
+    take_verdict(exchange, co_await callable_at<Callable>(erased)(Inputs::from(exchange)...));
   }
 }
 

@@ -32,6 +32,13 @@ struct AnyValue {
   }
 };
 
+template <class Derived>
+struct AnyBase {
+  template <class T>
+    requires(std::is_base_of_v<T, Derived> && !std::is_same_v<T, Derived>)
+  operator T() const;
+};
+
 // PFR's own count starts from eight initialisers per byte, which takes seconds for a large array.
 template <class T, std::size_t... Index>
 consteval std::size_t count_fields() {
@@ -50,6 +57,9 @@ inline constexpr std::size_t field_count = count_fields<std::remove_const_t<T>>(
 
 template <class T>
 constexpr auto tie_fields(T& object) {
+  static_assert(
+      !requires { T{AnyBase<std::remove_const_t<T>>{}}; },
+      "Make this struct's base class a field: a plain struct has no base.");
   return boost::pfr::detail::tie_as_tuple(object, boost::pfr::detail::size_t_<field_count<T>>{});
 }
 
@@ -85,7 +95,8 @@ template <class T, std::size_t Index>
 consteval std::string_view field_name() {
   static_assert(HasNoReference<T>, "Replace the reference in this struct with a value.");
   // Spelled much as "Address<int>{&outline.object.name}".
-  return without_escape(last_word(spell_values<Address{&field_at<Index>(outline<T>.object)}>().end()));
+  return without_escape(
+      last_word(spell_values<Address{&field_at<Index>(outline<T>.object)}>().end()));
 }
 
 }  // namespace detail

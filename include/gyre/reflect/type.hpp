@@ -95,7 +95,9 @@ inline constexpr Table<Field, Count> fields_of = list_fields<T>(std::make_index_
 // than a function for each.
 template <class T, int Lowest, int... Index>
 consteval auto find_enumerators(std::integer_sequence<int, Index...> /*indices*/) {
-  const std::string_view all = spell_values<static_cast<T>(Lowest + Index)...>();
+  using Integer = std::underlying_type_t<T>;
+  const std::string_view all =
+      spell_values<__builtin_bit_cast(T, static_cast<Integer>(Lowest + Index))...>();
   Table<Enumerator, sizeof...(Index)> found;
   int value = Lowest;
   // An enum inside a template or a function has commas in its own name.
@@ -117,12 +119,16 @@ consteval auto find_enumerators(std::integer_sequence<int, Index...> /*indices*/
   return found;
 }
 
-/// The nearest to `Bound` that the enum can hold. With no fixed type, it has only the bits it needs.
+/// The nearest to `Bound` that the enum can hold. With no fixed type, it has only the bits it
+/// needs.
 template <class T, int Bound>
 consteval int within_enum() {
   using Integer = std::underlying_type_t<T>;
-  if constexpr (Bound == 0 ||
-                requires { requires static_cast<int>(static_cast<Integer>(Bound)) == Bound && (Bound > 0 || std::is_signed_v<Integer>); typename std::integral_constant<T, static_cast<T>(Bound)>; }) {
+  if constexpr (Bound == 0 || requires {
+                  requires static_cast<int>(static_cast<Integer>(Bound)) == Bound &&
+                                   (Bound > 0 || std::is_signed_v<Integer>);
+                  typename std::integral_constant<T, static_cast<T>(Bound)>;
+                }) {
     return Bound;
   } else {
     return within_enum<T, Bound / 2>();

@@ -58,9 +58,10 @@ gyre_add_tests(reflect)
 gyre_add_tests(observe)
 gyre_add_tests(net ON_EACH_BACKEND)
 gyre_add_tests(app ON_EACH_BACKEND)
-# The manual quotes these, so they keep the plain names that their neighbours have too.
-set_source_files_properties(app/docs_test.cpp app/network_docs_test.cpp testing/kit_test.cpp
-  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# These have plain names that their neighbours have too, most for the manual to quote.
+set_source_files_properties(
+  app/docs_test.cpp app/network_docs_test.cpp app/under_way_test.cpp app/use_test.cpp
+  testing/kit_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 gyre_add_tests(http ON_EACH_BACKEND)
 gyre_add_tests(http2 ON_EACH_BACKEND)
 gyre_add_tests(node)

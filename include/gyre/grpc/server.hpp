@@ -112,10 +112,11 @@ void run_rpc(void* callable, Exchange& exchange) {
 template <class Callable, class Result, class... Inputs>
 Step<> start_rpc(void* erased, Exchange& exchange) {
   if constexpr (std::is_void_v<Result>) {
-    co_await callable_at<Callable>(erased)(take_parameter<Inputs, ParseMessage>(exchange)...);
+    co_await gyre::detail::callable_at<Callable>(erased)(
+        take_parameter<Inputs, ParseMessage>(exchange)...);
     exchange.reply_done();
   } else {
-    send_reply(exchange, outgoing(co_await callable_at<Callable>(erased)(
+    send_reply(exchange, outgoing(co_await gyre::detail::callable_at<Callable>(erased)(
                              take_parameter<Inputs, ParseMessage>(exchange)...)));
   }
 }

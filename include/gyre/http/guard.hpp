@@ -98,9 +98,10 @@ void run_guard(void* erased, Exchange& exchange) {
 template <class Callable, class Result, class... Inputs>
 Step<> start_guard(void* erased, Exchange& exchange) {
   if constexpr (std::is_void_v<Result>) {
-    co_await callable_at<Callable>(erased)(Inputs::from(exchange)...);
+    co_await gyre::detail::callable_at<Callable>(erased)(Inputs::from(exchange)...);
   } else {
-    take_verdict(exchange, co_await callable_at<Callable>(erased)(Inputs::from(exchange)...));
+    take_verdict(exchange,
+                 co_await gyre::detail::callable_at<Callable>(erased)(Inputs::from(exchange)...));
   }
 }
 

@@ -6,6 +6,14 @@ function(gyre_keep_line_numbers target)
   endif()
 endfunction()
 
+# Fails the build at a co_await that GCC would carry out wrongly; see docs/steps.md.
+function(gyre_scan_awaits target)
+  add_custom_command(TARGET ${target} PRE_LINK
+    COMMAND gyre::cli scan-awaits "$<TARGET_PROPERTY:${target},SOURCES>"
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}"
+    COMMAND_EXPAND_LISTS VERBATIM)
+endfunction()
+
 # gyre_add_module(<name> <source>...) builds <name>.so, which `gyre run` loads.
 function(gyre_add_module name)
   set(exports "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/module.map")
@@ -13,6 +21,7 @@ function(gyre_add_module name)
   target_link_libraries(${name} PRIVATE gyre::gyre)
   target_link_options(${name} PRIVATE "LINKER:--version-script=${exports}" "LINKER:--build-id")
   gyre_keep_line_numbers(${name})
+  gyre_scan_awaits(${name})
   set_target_properties(${name} PROPERTIES
     PREFIX ""
     CXX_SCAN_FOR_MODULES OFF

@@ -110,8 +110,7 @@ configure_file(cli/project_files.hpp.in cli/project_files.hpp @ONLY)
 target_include_directories(gyre_commands PRIVATE
   . ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(gyre_commands PRIVATE Boost::headers CLI11::CLI11 fmt::fmt)
-target_compile_definitions(gyre_commands PRIVATE
-  GYRE_VERSION="${PROJECT_VERSION}" GYRE_COMPILER="${CMAKE_CXX_COMPILER}")
+target_compile_definitions(gyre_commands PRIVATE GYRE_VERSION="${PROJECT_VERSION}")
 # Debian's libbacktrace is part of its own GCC, whose other headers must not hide this one's.
 file(GLOB gcc_folders /usr/lib/gcc/${CMAKE_LIBRARY_ARCHITECTURE}/*)
 find_library(GYRE_BACKTRACE libbacktrace.a PATHS ${gcc_folders} REQUIRED)

@@ -119,7 +119,7 @@ struct Importer {
     LineIds ids;
     Shipment shipment;
     // What a server has added since the survey is left for the next import.
-    while (file.count < progress.lines && co_await file.fill()) {
+    while (co_await file.fill() && file.count < progress.lines) {
       for (std::optional<std::string_view> line;
            file.count < progress.lines && (line = file.next());) {
         const std::uint64_t id = ids.next(file.hash);

@@ -81,6 +81,9 @@ int dispatch(int argc, char** argv) {
   if (argc == 2 && std::string_view(argv[1]) == "symbolise") {
     return gyre::cli::symbolise();
   }
+  if (argc > 1 && std::string_view(argv[1]) == "scan-awaits") {
+    return gyre::cli::scan_awaits({argv + 2, argv + argc});
+  }
   if (argc == 3 && std::string_view(argv[1]) == "resume") {
     return gyre::cli::resume(std::stoi(argv[2]));
   }

@@ -1,6 +1,7 @@
 // The subcommands of `gyre`. Each returns the exit status, or throws one line.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -58,6 +59,9 @@ int resume(int state_file);
 
 /// What a master runs to find the lines of a stack.
 int symbolise();
+
+/// What a module's build runs on its sources.
+int scan_awaits(std::span<char*> files);
 
 /// The path of this `gyre`.
 std::string own_path();

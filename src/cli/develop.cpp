@@ -71,9 +71,7 @@ Step<bool> build(const Options& options) {
   if (!fs::exists(folder / "build.ninja") && !fs::exists(folder / "Makefile")) {
     const std::string prefix = fs::path(own_path()).parent_path().parent_path();
     if (!co_await run_cmake({"-G", "Ninja", "-S", options.sources, "-B", options.build,
-                             "-DCMAKE_BUILD_TYPE=Debug",
-                             std::string("-DCMAKE_CXX_COMPILER=") + GYRE_COMPILER,
-                             "-DCMAKE_PREFIX_PATH=" + prefix})) {
+                             "-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_PREFIX_PATH=" + prefix})) {
       co_return false;
     }
   }

@@ -149,7 +149,10 @@ Step<T> Member::with_login(std::function<Step<T>(std::string token)> attempt) {
     co_return co_await attempt("");
   }
   for (bool may_retry = true;; may_retry = false) {
-    const std::string token = token_ ? *token_ : co_await log_in();
+    std::string token = token_.value_or("");
+    if (!token_) {
+      token = co_await log_in();
+    }
     try {
       co_return co_await attempt(token);
     } catch (const Error& error) {

@@ -67,7 +67,10 @@ Step<> Mirror::follow(gateway::Watch& watch) {
     if (!events && is_owed_events) {
       throw Error(Code::unavailable, "a watch is silent, though its keys have changed");
     }
-    is_owed_events = !events && !co_await is_up_to_date(watch.member());
+    is_owed_events = false;
+    if (!events) {
+      is_owed_events = !co_await is_up_to_date(watch.member());
+    }
     if (!is_owed_events) {
       outage_.end();
     }

@@ -39,7 +39,8 @@ bool is_framework_file(std::string_view path) {
 
 std::string short_name(std::string signature) {
   replace_all(signature, "(anonymous namespace)::", "");
-  replace_all(signature, "(anonymous class)::operator()", "lambda");
+  replace_all(signature, "{anonymous}::", "");
+  replace_all(signature, "::<lambda(", "::lambda<(");
   std::string name = without_brackets(signature);
   for (const std::string_view qualifier : {" const", " &&", " &", " noexcept"}) {
     replace_all(name, std::string(qualifier) + "::", "::");

@@ -162,8 +162,12 @@ Step<ClientEngine::Attempt> ClientEngine::try_asking(std::shared_ptr<net::Backen
                                                      const Errand& errand, std::string_view request,
                                                      WaitQueue& waiters) {
   for (int refusals = 0;; ++refusals) {
-    Attempt attempt = pool_of(*backend).is_ready() ? Attempt{{}, open_on(backend, errand, waiters)}
-                                                   : co_await try_opening(backend, errand, waiters);
+    Attempt attempt{};
+    if (pool_of(*backend).is_ready()) {
+      attempt.stream = open_on(backend, errand, waiters);
+    } else {
+      attempt = co_await try_opening(backend, errand, waiters);
+    }
     if (!attempt.stream) {
       co_return attempt;
     }

@@ -44,7 +44,8 @@ Step<> SocketTransfer::begin(const Errand& errand, ClientHead& head) {
     if (request.source) {
       co_await upload(errand, head);
     }
-    while (!take_head(errand, head) && co_await gyre::detail::at_once(await_input())) {
+    for (bool has_more = true; has_more && !take_head(errand, head);) {
+      has_more = co_await gyre::detail::at_once(await_input());
     }
     if (stage_ != Stage::head) {
       break;

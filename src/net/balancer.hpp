@@ -40,8 +40,12 @@ class Balancer {
     }
     for (std::shared_ptr<Backend> backend = course.begin();;) {
       Try first(course, std::move(backend));
-      Result result = course.can_hedge() ? co_await race<Result>(course, first, attempt)
-                                         : first.judged(co_await attempt(first.backend));
+      Result result{};
+      if (course.can_hedge()) {
+        result = co_await race<Result>(course, first, attempt);
+      } else {
+        result = first.judged(co_await attempt(first.backend));
+      }
       if (is_final(result.verdict) || !course.takes_retry(result.verdict)) [[likely]] {
         co_return result;
       }

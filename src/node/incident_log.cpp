@@ -164,7 +164,10 @@ Step<> IncidentLog::write(Report report) {
   const Mutex::Guard turn = co_await one_at_a_time_.lock();
   std::vector<CodeAddress> addresses(report.frames.size());
   std::ranges::transform(report.frames, addresses.begin(), &Report::Frame::address);
-  const CodePlaces places = addresses.empty() ? CodePlaces() : co_await symbolise(addresses);
+  CodePlaces places;
+  if (!addresses.empty()) {
+    places = co_await symbolise(addresses);
+  }
   std::string stack;
   std::string line;
   const Report::Frame* in_module = nullptr;

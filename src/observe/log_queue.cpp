@@ -58,8 +58,9 @@ void LogQueue::push(std::string_view line) {
 void LogQueue::flush(Duration at_most) {
   std::unique_lock lock(mutex_);
   const std::uint64_t target = pushed_;
-  has_progressed_.wait_until(lock, later(Clock::now(), at_most),
-                             [&] { return settled_ >= target; });
+  // The standard library overflows on a time that never comes.
+  has_progressed_.wait_for(lock, std::min<Duration>(at_most, std::chrono::years(1)),
+                           [&] { return settled_ >= target; });
 }
 
 bool LogQueue::start_writer() {

@@ -59,7 +59,10 @@ struct LoadFibonacci {
 };
 
 Step<std::int64_t> LoadFibonacci::operator()(int n) const {
-  co_return n < 2 ? n : co_await earlier.get(n - 1) + co_await earlier.get(n - 2);
+  if (n < 2) {
+    co_return n;
+  }
+  co_return co_await earlier.get(n - 1) + co_await earlier.get(n - 2);
 }
 
 void label_module(App& app) {

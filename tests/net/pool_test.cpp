@@ -71,7 +71,8 @@ TEST_F(Pools, CloseConnectionsThatAreIdleOrOld) {
   run(hold(idle, 0ms));
   turn_until([&] { return alive() == 0; });
   auto aging = make({.max_age = 10ms});
-  EXPECT_NE(run(hold(aging, 20ms)), run(hold(aging, 0ms)));
+  const auto first = run(hold(aging, 20ms));
+  EXPECT_NE(run(hold(aging, 0ms)), first);
 }
 
 TEST_F(Pools, ReplaceASocketThatItsServerHasClosed) {

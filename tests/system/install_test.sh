@@ -20,6 +20,12 @@ cmake --build "$scratch/carts"
 exported=$(nm --dynamic --defined-only --just-symbols "$scratch/carts/carts.so")
 [[ $exported == gyre_module ]]
 
+cp -r "$source_folder/examples/carts" "$scratch/skipping"
+echo 'gyre::Step<bool> f(bool b) { co_return b || co_await f(true); }' >>"$scratch/skipping/carts.cpp"
+"${configure[@]}" -S "$scratch/skipping" -B "$scratch/skipping/build"
+refusal=$(cmake --build "$scratch/skipping/build") && exit 1
+grep -E 'carts.cpp:[0-9]+: error: write this with an if' <<<"$refusal"
+
 # A module with a .proto, which is generated again when that changes, and only then.
 cp -r "$source_folder/examples/stock" "$scratch/stock"
 "${configure[@]}" -S "$scratch/stock" -B "$scratch/stock/build"

@@ -78,7 +78,7 @@ gyre::Step<> clean_up() {
 }
 
 gyre::Step<int> recurse(int depth) {
-  co_return depth == 0 ? co_await weigh("") : co_await recurse(depth - 1);
+  co_return co_await (depth == 0 ? weigh("") : recurse(depth - 1));
 }
 
 void shop(gyre::App& app) {

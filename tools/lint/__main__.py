@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .compiled import check_headers, check_tidy
 from .layering import check_layering
-from .programs import check_format, check_javascript, check_python, check_shell
+from .programs import check_awaits, check_format, check_javascript, check_python, check_shell
 from .reference import check_reference
 from .snippets import check_snippets
 from .tree import project_files
@@ -31,6 +31,7 @@ def main() -> int:
         "layering": check_layering(files),
         "snippets": check_snippets(files),
         "reference": check_reference(files),
+        "awaits": check_awaits(files),
         "shell": check_shell(files),
         "python": check_python(files),
         "javascript": check_javascript(files),

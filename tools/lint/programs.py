@@ -24,6 +24,10 @@ def check_format(files: Sequence[Path], fix: bool) -> Iterator[str]:
     yield from complaints(["clang-format-22", *mode], list(filter(is_cpp, files)))
 
 
+def check_awaits(files: Sequence[Path]) -> Iterator[str]:
+    yield from complaints([f"{BUILD}/bin/gyre", "scan-awaits"], list(filter(is_cpp, files)))
+
+
 def check_shell(files: Sequence[Path]) -> Iterator[str]:
     yield from complaints(["shellcheck", "--external-sources"], list(filter(is_shell, files)))
 

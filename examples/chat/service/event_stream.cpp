@@ -18,7 +18,10 @@ constexpr gyre::Duration time_to_notice_a_stop = 1s;
 /// One of a stream's two keys.
 struct Feed {
   gyre::Step<> start(std::optional<std::string> since) {
-    cursor = since ? *since : co_await key.latest();
+    if (!since) {
+      since = co_await key.latest();
+    }
+    cursor = *since;
     subscription.emplace(co_await key.subscribe(cursor));
   }
 

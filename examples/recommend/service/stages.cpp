@@ -39,7 +39,10 @@ struct ByFactors {
     };
     // Scanning a million numbers takes about a tenth of a millisecond.
     const bool is_heavy = model->factors.vectors.values().size() > 1'000'000;
-    co_return is_heavy ? co_await gyre::offload(search) : search();
+    if (is_heavy) {
+      co_return co_await gyre::offload(search);
+    }
+    co_return search();
   }
 };
 

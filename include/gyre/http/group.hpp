@@ -35,11 +35,13 @@ class Group {
   /// As `App::cmd`. A route with no path, such as "GET", has the group's own.
   template <class Callable>
   void cmd(std::string_view route, Callable callable, const CmdOptions& options = {}) const {
-    App(*version_).adopt_cmd(place(route, options), new Callable(std::move(callable)));
+    Cmd placed = place(route, options);
+    App(*version_).adopt_cmd(std::move(placed), new Callable(std::move(callable)));
   }
   template <class Struct>
   void cmd(std::string_view route, const CmdOptions& options = {}) const {
-    App(*version_).adopt_cmd(place(route, options), new Struct());
+    Cmd placed = place(route, options);
+    App(*version_).adopt_cmd(std::move(placed), new Struct());
   }
 
   /// A WebSocket, which needs <gyre/push.hpp>. `accept` is a Cmd for its handshake, or a guard: it

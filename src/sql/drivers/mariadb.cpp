@@ -198,8 +198,10 @@ class MariadbConnection final : public Connection {
 
   Step<> run_prepared(Request& request) {
     const auto found = prepared_.find(request.statement->id);
-    MYSQL_STMT* statement =
-        found != prepared_.end() ? found->second : co_await prepare(*request.statement);
+    MYSQL_STMT* statement = found != prepared_.end() ? found->second : nullptr;
+    if (statement == nullptr) {
+      statement = co_await prepare(*request.statement);
+    }
     arguments_.clear();
     for (std::size_t offset = 0; offset < request.arguments.size();) {
       arguments_.push_back(request.arguments.read(offset));

@@ -65,7 +65,9 @@ class SqliteConnection final : public Connection {
   Step<bool> lock(Request& first) {
     lock_ = writing_.try_lock();
     try {
-      lock_ = lock_ ? std::move(lock_) : co_await timeout(sqlite_lock_timeout, writing_.lock());
+      if (!lock_) {
+        lock_ = co_await timeout(sqlite_lock_timeout, writing_.lock());
+      }
     } catch (const gyre::Error&) {
       gyre::detail::throw_if_cancelled();
       first.result.refuse(

@@ -1,4 +1,4 @@
-# Flags for everything in this tree. None of them reaches a user's own targets.
+# Flags for everything in this tree. Only one reaches a user's own targets.
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -14,6 +14,10 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG -g1")
 add_compile_options(
   -Wall -Wextra $<$<CXX_COMPILER_ID:GNU>:-Wshadow=compatible-local> -Wconversion -Wno-sign-conversion -Wimplicit-fallthrough
   -Wno-missing-field-initializers)
+# With C++23's longer-lived temporaries, GCC 16 destroys those of `for (... : co_await ...)` twice.
+# Every target that links Gyre gets this.
+set(GYRE_COROUTINE_OPTIONS $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-range-for-ext-temps>)
+add_compile_options(${GYRE_COROUTINE_OPTIONS})
 # It takes each file of a unity build for a header.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 if(GYRE_DEVELOP)

@@ -12,6 +12,7 @@ set_target_properties(gyre_program PROPERTIES EXPORT_NAME program)
 target_include_directories(gyre_program PRIVATE .)
 foreach(library gyre gyre_program)
   target_compile_features(${library} PUBLIC cxx_std_23)
+  target_compile_options(${library} INTERFACE ${GYRE_COROUTINE_OPTIONS})
   target_include_directories(${library} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
     $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

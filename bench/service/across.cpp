@@ -41,10 +41,11 @@ struct Calls {
     const auto lane = [&]() -> gyre::Step<> {
       while (gyre::Clock::now() < end) {
         ++begun;
-        const Words reply =
-            co_await (request.kind == Kind::service
-                          ? repeat(words)
-                          : parrots[std::to_string(begun % keys)].call<&Parrot::say>(words));
+        gyre::Step<Words> call =
+            request.kind == Kind::service
+                ? repeat(words)
+                : parrots[std::to_string(begun % keys)].call<&Parrot::say>(words);
+        const Words reply = co_await std::move(call);
         if (reply.text != words.text) {
           throw gyre::Error(gyre::Code::internal, "a reply has the wrong text");
         }

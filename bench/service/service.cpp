@@ -48,9 +48,10 @@ struct AddHit {
 
   gyre::Step<Hits> operator()(const Hit& request) const {
     const auto counter = counters[request.key];
-    co_return Hits{co_await (request.once
-                                 ? counter.once(*request.once).template call<&Counter::add>()
-                                 : counter.template call<&Counter::add>())};
+    if (request.once) {
+      co_return Hits{co_await counter.once(*request.once).template call<&Counter::add>()};
+    }
+    co_return Hits{co_await counter.template call<&Counter::add>()};
   }
 };
 

@@ -161,8 +161,11 @@ gyre::Step<> import_file(const Importer& start) {
       gyre::log::error(is_over ? "cannot import" : "the import is waiting",
                        {{"file", start.progress.file}, {"error", error.message()}});
     }
-    co_await (is_over ? start.reports["latest"].call<&Report::write>(importer.progress)
-                      : gyre::sleep(1s));
+    if (is_over) {
+      co_await start.reports["latest"].call<&Report::write>(importer.progress);
+    } else {
+      co_await gyre::sleep(1s);
+    }
   }
 }
 

@@ -214,7 +214,8 @@ Step<PostPage> Archive::read(std::uint64_t bound, bool is_before, std::size_t li
     const std::size_t likely =
         found.empty() ? 4 : 1 + ((most_bytes_in_page - bytes) / (1 + (bytes / found.size())));
     const std::size_t wanted = std::min({likely, most_at_once, limit - found.size()});
-    auto entries = co_await (is_before ? posts.before(bound, wanted) : posts.after(bound, wanted));
+    auto reading = is_before ? posts.before(bound, wanted) : posts.after(bound, wanted);
+    auto entries = co_await std::move(reading);
     if (is_before) {
       std::ranges::reverse(entries);
     }

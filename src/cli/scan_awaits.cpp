@@ -1,5 +1,5 @@
-// `gyre scan-awaits`, which gyre_add_module runs. GCC 16 carries out a `co_await` that follows `?`,
-// `&&` or `||` even where that operator should skip it, except in the condition of an `if`.
+// `gyre scan-awaits`, which gyre_add_module runs. In an expression that has a `co_await`, GCC 16
+// carries out parts that `?`, `&&` or `||` should skip: awaits, and whatever makes a temporary.
 
 #include <fmt/core.h>
 
@@ -51,65 +51,73 @@ std::size_t token_size(std::string_view text) {
   return size_through(text, fmt::format("){}\"", text.substr(size + 1, open - size - 1)), open);
 }
 
-/// Follows the brackets that a token is in, and the operators before it in each.
+/// Follows the brackets that a token is in, and what its expression has had so far.
 class Nesting {
  public:
-  bool may_be_skipped() const {
-    for (auto level = levels_.rbegin(); level != levels_.rend(); ++level) {
-      if (level->follows_choice || (level->follows_logic && level->kind != Kind::condition)) {
-        return true;
-      }
-      if (level->kind == Kind::block) {
-        break;
-      }
-    }
-    return false;
-  }
-
-  void take(std::string_view token) {
+  /// True if this token makes its expression one that GCC may get wrong.
+  bool take(std::string_view token, bool is_logic) {
     Level& level = levels_.back();
+    Expression& expression = expressions_.back();
+    const bool was_faulty = expression.is_faulty();
+    expression.awaits = expression.awaits || (token == "co_await" && previous_ != "operator");
+    expression.skips_work = expression.skips_work ||
+                            (level.may_skip && is_among(token, {"(", "[", "{", "+", "co_await"}));
+    const bool is_faulty = expression.is_faulty();
+
+    level.may_skip = (level.may_skip || is_logic || token == "?") && !is_among(token, {",", ";"});
+    if (token == ";" || (token == ")" && level.kind == Kind::head)) {
+      expression = {};
+    }
     if (is_among(token, {"(", "[", "{"})) {
       levels_.push_back({kind_of(token)});
+      expressions_.resize(expressions_.size() + (levels_.back().kind == Kind::block ? 1 : 0));
     } else if (is_among(token, {")", "]", "}"}) && levels_.size() > 1) {
-      const bool ends_statement = level.kind == Kind::block;
+      expressions_.resize(expressions_.size() - (level.kind == Kind::block ? 1 : 0));
       levels_.pop_back();
-      levels_.back() = ends_statement ? Level{levels_.back().kind} : levels_.back();
-    } else if (is_among(token, {";", ","})) {
-      level = {level.kind};
-    } else if (is_among(token, {"=", ":"})) {
-      // Any "&&" was that of a reference.
-      level.follows_logic = false;
-    } else {
-      level.follows_choice = level.follows_choice || token == "?";
-      level.follows_logic = level.follows_logic || is_among(token, {"&&", "||", "and", "or"});
     }
     previous_ = token;
+    return is_faulty && !was_faulty;
   }
 
  private:
-  enum class Kind { block, condition, other };
+  /// A head is that of an `if` or a loop.
+  enum class Kind { block, head, other };
 
   struct Level {
     Kind kind = Kind::block;
-    bool follows_choice = false;
-    bool follows_logic = false;
+    bool may_skip = false;
+  };
+
+  struct Expression {
+    bool is_faulty() const { return awaits && skips_work; }
+
+    bool awaits = false;
+    bool skips_work = false;
   };
 
   Kind kind_of(std::string_view bracket) const {
-    if (bracket == "{") {
-      const bool is_name =
-          is_word_letter(previous_[0]) &&
-          !is_among(previous_, {"else", "do", "try", "const", "mutable", "noexcept", "override"});
-      return is_name || is_among(previous_, {"(", ",", "=", "?"}) ? Kind::other : Kind::block;
+    if (bracket != "{") {
+      return is_among(previous_, {"if", "constexpr", "while", "for", "switch"}) ? Kind::head
+                                                                                : Kind::other;
     }
-    const bool is_grouping =
-        levels_.back().kind == Kind::condition && is_among(previous_, {"(", "!", "&&", "||"});
-    return bracket == "(" && (previous_ == "if" || is_grouping) ? Kind::condition : Kind::other;
+    const bool is_name =
+        is_word_letter(previous_[0]) &&
+        !is_among(previous_, {"else", "do", "try", "const", "mutable", "noexcept", "override"});
+    return is_name || is_among(previous_, {"(", ",", "=", "?"}) ? Kind::other : Kind::block;
   }
 
   std::vector<Level> levels_{1};
+  /// One for each block.
+  std::vector<Expression> expressions_{1};
   std::string_view previous_ = ";";
 };
+
+// The "&&" of a reference has a blank on one side, or no name after it.
+bool is_logic(std::string_view token, char before, std::string_view rest) {
+  return token == "&&" ? !rest.empty() && (before <= ' ') == (rest[0] <= ' ') &&
+                             !std::string_view(".,)>[").contains(rest[0])
+                       : is_among(token, {"||", "and", "or"});
+}
 
 // With the headers that it includes from its own folder or below.
 bool scan(const std::filesystem::path& file, std::set<std::filesystem::path>& seen) {
@@ -129,16 +137,17 @@ bool scan(const std::filesystem::path& file, std::set<std::filesystem::path>& se
     if (token[0] <= ' ' || token.starts_with("//") || token.starts_with("/*")) {
       continue;
     }
+    const char before = token.data() == text.data() ? ' ' : *std::prev(token.data());
     if (previous == "include" && token[0] == '"') {
       is_safe = scan(file.parent_path() / token.substr(1, token.size() - 2), seen) && is_safe;
-    } else if (token == "co_await" && nesting.may_be_skipped()) {
+    } else if (nesting.take(token, is_logic(token, before, rest))) {
       fmt::print(stderr,
-                 "{}:{}: error: write this with an if: GCC carries out a co_await after ?, && or "
-                 "|| even where that should be skipped\n",
+                 "{}:{}: error: move the ?, && or || out of this co_await's statement, or write it "
+                 "with an if: GCC would carry out what it should skip\n",
                  file.native(), line);
       is_safe = false;
     }
-    nesting.take(previous = token);
+    previous = token;
   }
   return is_safe;
 }

@@ -18,7 +18,8 @@ Step<> Outage::sit_out(std::exception_ptr failure) {
     log::warning("work with etcd fails, and is being tried again",
                  {{"work", work_}, {"error", error.message()}});
   }
-  co_await (is_refusal ? sleep(pause_after_refusal) : backoff_.pause_with_jitter());
+  Step<> pause = is_refusal ? sleep(pause_after_refusal) : backoff_.pause_with_jitter();
+  co_await std::move(pause);
 }
 
 void Outage::end() {

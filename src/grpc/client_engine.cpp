@@ -223,10 +223,11 @@ Step<> ClientEngine::ask(const MethodInfo& method, std::string_view request,
   }
   const Outcall outcall({"gRPC", method.path});
   Step<> asking = ask_in_time(method, request, options, reply);
+  if (later(context.loop().now(), limit) < context.deadline()) {
+    asking = timeout(limit, std::move(asking));
+  }
   try {
-    co_await (later(context.loop().now(), limit) < context.deadline()
-                  ? timeout(limit, std::move(asking))
-                  : std::move(asking));
+    co_await std::move(asking);
   } catch (const Error&) {
     rethrow_as_call_error(method);
   }

@@ -263,8 +263,9 @@ Step<ClientEngine::Fetched> ClientEngine::follow(Errand& errand) {
   Outcall outcall({"HTTP", callee});
   add_trace_headers(errand.request.headers);
   for (unsigned count = 0;; ++count) {
-    Fetched fetched = co_await (balancer_ && errand.is_trusted ? balance(errand)
-                                                               : fetch(origin_of(errand), errand));
+    Step<Fetched> fetching =
+        balancer_ && errand.is_trusted ? balance(errand) : fetch(origin_of(errand), errand);
+    Fetched fetched = co_await std::move(fetching);
     if (fetched.error) {
       std::rethrow_exception(fetched.error);
     }

@@ -108,11 +108,13 @@ void Release::copy_modules(const RunFolder& folder, const Release* from) const {
 
 Step<> Release::copy_snapshots(const RunFolder& folder, const Release* running) const {
   for (const auto& [name, snapshot] : settings.snapshot) {
-    const bool has_one = running != nullptr && running->settings.snapshot.contains(name);
+    std::optional<std::string> in_use;
+    if (running != nullptr && running->settings.snapshot.contains(name)) {
+      in_use = folder.snapshot_copy(running->number, name);
+    }
     try {
-      co_await offload_blocking(
-          copy_snapshot, snapshot.file.text, folder.snapshot_copy(number, name),
-          has_one ? std::optional(folder.snapshot_copy(running->number, name)) : std::nullopt);
+      co_await offload_blocking(copy_snapshot, snapshot.file.text,
+                                folder.snapshot_copy(number, name), in_use);
     } catch (...) {
       if (Context::current().is_cancelled()) {
         throw;

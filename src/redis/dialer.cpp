@@ -23,7 +23,7 @@ using Kind = Value::Kind;
 
 [[noreturn]] void refuse_url() {
   refuse_options(R"(expected a url such as "redis://user:password@host:6379/0", )"
-         R"("redis+sentinel://host,host/master" or "redis+cluster://host,host")");
+                 R"("redis+sentinel://host,host/master" or "redis+cluster://host,host")");
 }
 
 void check_accepted(const Value& reply) {
@@ -127,20 +127,18 @@ Step<> Dialer::log_in(ValuePipe& pipe, const Login& login) const {
       login.password ? std::string_view(login.password->reveal()) : "";
   bool is_greeted = false;
   if (options_.protocol == 3) {
-    const Value reply = co_await ask(
-        pipe,
-        login.password
-            ? to_request({"HELLO", "3", "AUTH",
-                          login.user.empty() ? "default" : std::string_view(login.user), password})
-            : to_request({"HELLO", "3"}));
+    const std::string_view user = login.user.empty() ? "default" : std::string_view(login.user);
+    auto hello = login.password ? to_request({"HELLO", "3", "AUTH", user, password})
+                                : to_request({"HELLO", "3"});
+    const Value reply = co_await ask(pipe, std::move(hello));
     // The refusal of an unknown command quotes its arguments, so it is never shown.
     is_greeted = !reply.text.starts_with("ERR unknown") && !reply.text.starts_with("NOPROTO");
     check_accepted(is_greeted ? reply : Value());
   }
   if (!is_greeted && login.password) {
-    Value reply =
-        co_await ask(pipe, login.user.empty() ? to_request({"AUTH", password})
-                                              : to_request({"AUTH", login.user, password}));
+    auto auth = login.user.empty() ? to_request({"AUTH", password})
+                                   : to_request({"AUTH", login.user, password});
+    Value reply = co_await ask(pipe, std::move(auth));
     reply.text = reply.text.starts_with("ERR unknown") ? "that it has no AUTH" : reply.text;
     check_accepted(reply);
   } else if (!is_greeted) {

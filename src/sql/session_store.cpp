@@ -108,18 +108,20 @@ Step<> activate(const Sql& inside, Change& change) {
 Step<> write_row(const Sql& inside, Change& change) {
   static const StoredSession erased;
   const StoredSession& row = change.row ? *change.row : erased;
-  const Changes changes = co_await (
-      change.kind == Change::Kind::update
-          ? inside.execute(
-                "UPDATE gyre_sessions SET version = ?, state = ?, extras = ?, used_at = ?, "
-                "wake_at = ? WHERE type = ? AND key = ? AND fence = ?",
-                row.state.version, row.state.json, row.extras, row.used_at,
-                unless_never(change.wake_at), change.type, Bytes{change.key}, change.fence)
-          : inside.execute("INSERT INTO gyre_sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON "
-                           "CONFLICT DO NOTHING",
-                           change.type, Bytes{change.key}, slot_of(change.key), change.fence,
-                           row.state.version, row.state.json, row.extras, row.used_at,
-                           unless_never(change.wake_at)));
+  Changes changes{};
+  if (change.kind == Change::Kind::update) {
+    changes = co_await inside.execute(
+        "UPDATE gyre_sessions SET version = ?, state = ?, extras = ?, used_at = ?, "
+        "wake_at = ? WHERE type = ? AND key = ? AND fence = ?",
+        row.state.version, row.state.json, row.extras, row.used_at, unless_never(change.wake_at),
+        change.type, Bytes{change.key}, change.fence);
+  } else {
+    changes = co_await inside.execute(
+        "INSERT INTO gyre_sessions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON "
+        "CONFLICT DO NOTHING",
+        change.type, Bytes{change.key}, slot_of(change.key), change.fence, row.state.version,
+        row.state.json, row.extras, row.used_at, unless_never(change.wake_at));
+  }
   change.was_fenced = changes.rows == 0;
 }
 

@@ -122,7 +122,10 @@ class HttpClient : public ServiceTest {
  private:
   Step<> play(net::Socket socket, std::deque<std::string>& replies) {
     ++accepted;
-    for (std::string head; !(head = co_await socket.read()).empty() && !replies.empty();) {
+    for (std::string head; !(head = co_await socket.read()).empty();) {
+      if (replies.empty()) {
+        break;
+      }
       heard.push_back(head);
       const std::string reply = std::move(replies.front());
       replies.pop_front();

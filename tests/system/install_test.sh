@@ -24,7 +24,7 @@ cp -r "$source_folder/examples/carts" "$scratch/skipping"
 echo 'gyre::Step<bool> f(bool b) { co_return b || co_await f(true); }' >>"$scratch/skipping/carts.cpp"
 "${configure[@]}" -S "$scratch/skipping" -B "$scratch/skipping/build"
 refusal=$(cmake --build "$scratch/skipping/build") && exit 1
-grep -E 'carts.cpp:[0-9]+: error: write this with an if' <<<"$refusal"
+grep -E 'carts.cpp:[0-9]+: error: move the' <<<"$refusal"
 
 # A module with a .proto, which is generated again when that changes, and only then.
 cp -r "$source_folder/examples/stock" "$scratch/stock"

@@ -29,6 +29,7 @@ std::function<void()> forbid_rings(unsigned error_number) {
 
 void starve_worker_1() {
   setenv("LD_PRELOAD", built("tests/low_memory.so").c_str(), 1);
+  setenv("ASAN_OPTIONS", "verify_asan_link_order=0", 1);
 }
 
 TEST_F(RingRefusal, AutoServesOnEpollAndLogsWhy) {

@@ -78,7 +78,10 @@ gyre::Step<> clean_up() {
 }
 
 gyre::Step<int> recurse(int depth) {
-  co_return co_await (depth == 0 ? weigh("") : recurse(depth - 1));
+  if (depth == 0) {
+    co_return co_await weigh("");
+  }
+  co_return co_await recurse(depth - 1);
 }
 
 void shop(gyre::App& app) {

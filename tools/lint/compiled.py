@@ -17,7 +17,7 @@ from .tree import BUILD
 
 PASSED = BUILD / "lint/passed"
 # GCC's own, and its precompiled header.
-UNKNOWN_TO_CLANG = re.compile(r"-flto.*|-Wshadow=.*|-Wno-subobject-linkage|-Winvalid-pch")
+UNKNOWN_TO_CLANG = re.compile(r"-(flto|fno-range-for|Wshadow=|Wno-subobject|Winvalid-pch).*")
 # Left to itself, the analyser spends many times as long as all other checks, on a few functions.
 ANALYSER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=4000"]
 

@@ -69,7 +69,11 @@ struct Stream {
       co_return;
     }
     feed.cursor = arrival->cursor;
-    co_await (arrival->message ? send("", gyre::to_json(*arrival->message)) : send("gap", "{}"));
+    if (arrival->message) {
+      co_await send("", gyre::to_json(*arrival->message));
+    } else {
+      co_await send("gap", "{}");
+    }
   }
 
   http::EventStream out;

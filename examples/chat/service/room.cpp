@@ -90,8 +90,10 @@ gyre::Step<bool> Room::settle(std::string user) {
     co_return members.contains(user);
   }
   // Several rooms may have seen the account's last space at once.
-  if (members.contains(user) && !co_await accounts[user].call<&Account::add_room>(self.key())) {
-    remove(user, user);
+  if (members.contains(user)) {
+    if (!co_await accounts[user].call<&Account::add_room>(self.key())) {
+      remove(user, user);
+    }
   }
   if (!members.contains(user)) {
     // This ends their subscriptions, and what their sockets remember of being members.

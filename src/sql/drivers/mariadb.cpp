@@ -95,7 +95,9 @@ class MariadbConnection final : public Connection {
       running_ = request;
       request->result.has_run = true;
       try {
-        co_await (request->statement->is_script ? run_script(*request) : run_prepared(*request));
+        Step<> running =
+            request->statement->is_script ? run_script(*request) : run_prepared(*request);
+        co_await std::move(running);
       } catch (const Error& refusal) {
         request->result.refuse(refusal);
         // An error does not say whether a transaction is open.

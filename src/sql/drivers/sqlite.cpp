@@ -35,8 +35,10 @@ class SqliteConnection final : public Connection {
       : file_(std::move(file)), writing_(writing) {}
 
   Step<> run(std::span<const SharedRequest> batch) override {
-    if (!lock_ && !batch.front()->statement->is_read && !co_await lock(*batch.front())) {
-      co_return;
+    if (!lock_ && !batch.front()->statement->is_read) {
+      if (!co_await lock(*batch.front())) {
+        co_return;
+      }
     }
     while (!batch.empty()) {
       Batch rest;

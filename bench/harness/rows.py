@@ -4,7 +4,7 @@ from . import across, chat, collecting, observing, recommend, rpc, web
 from .changing import moving, swapping
 from .contest import Row, Target, beside_peers
 from .measures import (
-    CPU, Measure, Traffic, beside_heavy, compile_time, idle_memory, many_idle, transfer
+    CPU, Traffic, beside_heavy, compile_time, idle_memory, many_idle, transfer
 )
 from .servers import (
     Server, blocking, floor, gyre, h2o, nginx, nginx_downloading, nginx_sleeping, node

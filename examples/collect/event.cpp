@@ -56,7 +56,7 @@ bool Pack::Reader::read(Event& event) {
   if (rest_.empty()) {
     return false;
   }
-  start_ = rest_.data();
+  start_ = rest_.begin();
   event.time = take_number();
   for (const auto member : texts) {
     const auto size = static_cast<std::size_t>(take_number());

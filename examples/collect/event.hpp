@@ -37,7 +37,7 @@ struct Pack {
     /// False at the end.
     bool read(Event& event);
     /// The text of that event, which can be appended to another Pack.
-    std::string_view packed() const { return {start_, rest_.data()}; }
+    std::string_view packed() const { return {start_, rest_.begin()}; }
 
    private:
     std::int64_t take_number();

@@ -12,7 +12,6 @@
 namespace gyre::cluster {
 namespace {
 
-
 constexpr Duration longest_call{5000};
 
 // The URL is named by its place, since a faulty one may hold a password.
@@ -156,8 +155,10 @@ Step<> Etcd::revoke(LeaseId lease) {
 }
 
 Step<gateway::Watch> Etcd::watch(std::string_view prefix, Revision after) {
-  return on_any_member<gateway::Watch>([request = gateway::watch_request(prefix, after)](
-                                           gateway::Member& member) { return member.watch(request); });
+  return on_any_member<gateway::Watch>(
+      [request = gateway::watch_request(prefix, after)](gateway::Member& member) {
+        return member.watch(request);
+      });
 }
 
 }  // namespace gyre::cluster

@@ -97,7 +97,8 @@ void on_crash(int signal, siginfo_t* details, void* context) {
 void resume([[maybe_unused]] SystemCall call, [[maybe_unused]] ucontext_t& context) {
 #ifdef __x86_64__
   greg_t* registers = context.uc_mcontext.gregs;
-  if (registers[REG_RAX] == -EINTR && registers[REG_RIP] == static_cast<greg_t>(call.next_instruction)) {
+  if (registers[REG_RAX] == -EINTR &&
+      registers[REG_RIP] == static_cast<greg_t>(call.next_instruction)) {
     registers[REG_RIP] -= 2;
     registers[REG_RAX] = static_cast<greg_t>(call.number);
   }

@@ -1,6 +1,7 @@
 #include "node/monitor.hpp"
 
 #include <climits>
+
 #include <gyre/core/offload.hpp>
 
 #include "app/meters.hpp"

@@ -31,7 +31,7 @@ constexpr Unit time_units[] = {{"ns", 1},           {"us", kilo},     {"ms", meg
                                {"d", 86'400 * giga}};
 
 constexpr Unit size_units[] = {{"", 1},           {"b", 1},          {"kb", kilo},
-                               {"mb", mega},      {"gb", giga},      {"tb", kilo* giga},
+                               {"mb", mega},      {"gb", giga},      {"tb", kilo * giga},
                                {"kib", 1L << 10}, {"mib", 1L << 20}, {"gib", 1L << 30},
                                {"tib", 1L << 40}};
 

@@ -115,7 +115,7 @@ RowReader::RowReader(const reflect::Type& row, std::span<const std::string> colu
   }
   if (fields_.size() != columns.size()) {
     throw gyre::Error(Code::internal, fmt::format("a result has {} columns, and {} takes {}",
-                                            columns.size(), row.name, fields_.size()));
+                                                  columns.size(), row.name, fields_.size()));
   }
 }
 
@@ -143,8 +143,9 @@ void RowReader::match_by_name(const reflect::Type& row) {
   // A field and a column that are both left over are likely one name, spelled in two ways.
   const bool has_spare = std::ranges::count(fields_, nullptr, &reflect::Field::type) > 0;
   if (const reflect::Field* missing = has_spare ? unfilled : reflect::find_missing(row, given)) {
-    throw gyre::Error(Code::internal, fmt::format("a result has no column for {}::{}; it has {}",
-                                            row.name, missing->name, fmt::join(columns_, ", ")));
+    throw gyre::Error(Code::internal,
+                      fmt::format("a result has no column for {}::{}; it has {}", row.name,
+                                  missing->name, fmt::join(columns_, ", ")));
   }
 }
 

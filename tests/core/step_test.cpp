@@ -46,7 +46,6 @@ TEST_F(Steps, DoNothingUntilAwaited) {
 }
 
 TEST_F(Steps, FailIfTheyEndWithoutTheirResult) {
-  // NOLINTNEXTLINE(clang-diagnostic-return-type): that is the mistake.
   const auto forgetful = []() -> Step<int> { co_await yield(); };
   EXPECT_THAT(error_of(forgetful()).message(), HasSubstr("without co_return"));
 }

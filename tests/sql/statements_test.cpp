@@ -52,16 +52,16 @@ class Statements : public SqlTest {
   int count() { return run(shop.one<int>("SELECT count(*) FROM items")); }
 
   static Text endless() {
-    return is("sqlite") ? Text(
-                              "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT "
-                              "count(*) FROM n")
+    return is("sqlite")       ? Text(
+                                    "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT "
+                                    "count(*) FROM n")
            : is("postgresql") ? Text("SELECT pg_sleep(600)")
                               : Text("SELECT SLEEP(600)");
   }
   static Text many_rows() {
-    return is("sqlite") ? Text(
-                              "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n "
-                              "LIMIT 50000) SELECT i FROM n")
+    return is("sqlite")       ? Text(
+                                    "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n "
+                                    "LIMIT 50000) SELECT i FROM n")
            : is("postgresql") ? Text("SELECT generate_series(1, 50000)")
                               : Text("SELECT seq FROM seq_1_to_50000");
   }

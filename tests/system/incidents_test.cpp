@@ -85,8 +85,7 @@ TEST_F(Incidents, ACrashInASwappedInModuleIsReportedWithItsLineAndItsCopyIsKept)
   EXPECT_EQ(crash.session, R"(Session Desk["a\nb"].crash)");
   EXPECT_EQ(crash.trace_id, "0af7651916cd43dd8448eb211c80319c");
   EXPECT_EQ(crash.module, "second.so");
-  EXPECT_THAT(output_of({"readelf", "--notes", copy}),
-              EndsWith("Build ID: " + crash.build_id));
+  EXPECT_THAT(output_of({"readelf", "--notes", copy}), EndsWith("Build ID: " + crash.build_id));
   wait_for_log("killed by signal 11");
 
   succeed("stop");

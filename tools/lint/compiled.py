@@ -16,8 +16,9 @@ from .programs import complaints_of
 from .tree import BUILD
 
 PASSED = BUILD / "lint/passed"
-# GCC's own, and its precompiled header.
-UNKNOWN_TO_CLANG = re.compile(r"-(flto|fno-range-for|Wshadow=|Wno-subobject|Winvalid-pch).*")
+# Warnings are left to the compiler.
+FOR_GCC_ALONE = re.compile(r"-(flto|fno-range-for|W).*")
+FOR_PRECOMPILING = ("--gcc", "-O", "-std", "-f", "-DFMT", "-DGTEST_HAS")
 # Left to itself, the analyser spends many times as long as all other checks, on a few functions.
 ANALYSER_BUDGET = ["-Xclang", "-analyzer-config", "-Xclang", "max-nodes=4000"]
 
@@ -30,7 +31,8 @@ class Job:
 
 
 def fingerprint(job: Job) -> str:
-    listing = subprocess.run([*job.compiler, "-MM", job.file], capture_output=True, text=True).stdout
+    command = [*job.compiler, "-MM", str(job.file)]
+    listing = subprocess.run(command, capture_output=True, text=True).stdout
     digest = hashlib.sha256()
     for name in shlex.split(listing.partition(":")[2].replace("\\\n", "")):
         digest.update(Path(name).read_bytes())
@@ -76,12 +78,12 @@ def precompiled(header: str, flags: tuple[str, ...]) -> str:
 
 
 def tidy_job(source: Path, command: list[str], toolchain: str) -> Job:
-    flags = [toolchain, *(word for word in command[1:] if not UNKNOWN_TO_CLANG.fullmatch(word))]
+    flags = [toolchain, *(word for word in command[1:] if not FOR_GCC_ALONE.fullmatch(word))]
     with_header = flags
     if "-include" in flags:
         at = flags.index("-include")
         header, flags = flags[at + 1], flags[:at] + flags[at + 2:]
-        shared = (flag for flag in flags if flag.startswith(("--gcc", "-O", "-std", "-f", "-DFMT")))
+        shared = (flag for flag in flags if flag.startswith(FOR_PRECOMPILING))
         with_header = [*flags, "-include-pch", precompiled(header, tuple(dict.fromkeys(shared)))]
     checker = ["clang-tidy-22", "--quiet", str(source)]
     if source.is_relative_to("tests"):

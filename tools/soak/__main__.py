@@ -72,7 +72,7 @@ def soak(service: Service, seconds: float) -> Iterator[str]:
             done[event.__name__] += 1
             replies += result.replies
             elapsed = time.monotonic() - start
-            sizes = (f"{each.memory >> 10:>9,} KiB {each.descriptors:>3} fds" for each in samples[-1].values())
+            sizes = map(str, samples[-1].values())
             print(f"{elapsed:>6.0f} s  {event.__name__:<19}", *sizes, flush=True)
             for name, failure in result.failures.items():
                 if may_fail is not None and name not in may_fail:

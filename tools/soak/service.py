@@ -42,6 +42,9 @@ class Footprint:
     memory: int
     descriptors: int
 
+    def __str__(self) -> str:
+        return f"{self.memory >> 10:>9,} KiB {self.descriptors:>3} fds"
+
     @staticmethod
     def of(pid: int) -> "Footprint":
         return Footprint(memory_bytes([pid], "Anonymous"), len(os.listdir(f"/proc/{pid}/fd")))

@@ -63,7 +63,8 @@ def commands(service: Service) -> dict[str, list[str]]:
 def connect_slow_clients(stack: ExitStack, address: str) -> None:
     host, port = address.split(":")
     for request in SLOW_REQUESTS * SLOW_CLIENTS_OF_EACH_KIND:
-        stack.enter_context(socket.create_connection((host, int(port)), timeout=10)).sendall(request)
+        client = stack.enter_context(socket.create_connection((host, int(port)), timeout=10))
+        client.sendall(request)
 
 
 @contextmanager
@@ -86,6 +87,7 @@ def traffic(service: Service) -> Iterator[Result]:
                 output, errors = generator.communicate(timeout=SECONDS_TO_END)
             except subprocess.TimeoutExpired:
                 output, errors = "", "it never ended"
-            result.replies += sum(json.loads(line).get("requests", 0) for line in output.splitlines())
+            reports = map(json.loads, output.splitlines())
+            result.replies += sum(report.get("requests", 0) for report in reports)
             if generator.returncode != 0:
                 result.failures[name] = errors.strip()

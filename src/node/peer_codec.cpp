@@ -1,5 +1,6 @@
 #include "node/peer_codec.hpp"
 
+#include <array>
 #include <bit>
 #include <cstring>
 #include <initializer_list>
@@ -66,9 +67,9 @@ class Reader {
 
   template <class Number>
   Number number() {
-    Number value{};
-    take(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
-    return value;
+    std::array<char, sizeof(Number)> bytes{};
+    take(bytes.size()).copy(bytes.data(), bytes.size());
+    return std::bit_cast<Number>(bytes);
   }
   std::string_view text() { return take(number<Length>()); }
   bool has_read_exactly_all() const { return rest_.empty() && !has_overrun_; }

@@ -18,6 +18,7 @@ class TextSource : public BasicSource {
 };
 
 const Type& without_optional(const Type& type) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a Type is never a temporary.
   return type.kind == Kind::optional ? *type.element : type;
 }
 

@@ -67,6 +67,7 @@ inline std::size_t find_field(const Type& record, std::string_view name, std::si
 /// The type inside any optionals and conversions.
 inline const Type& innermost(const Type& type) {
   const bool is_wrapper = type.kind == Kind::optional || type.kind == Kind::converted;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a Type is never a temporary.
   return is_wrapper ? innermost(*type.element) : type;
 }
 

@@ -145,8 +145,9 @@ class ModelWriter {
     if (graph_.links.empty()) {
       found = search_exactly(factors_, {own, 5 * neighbours_without_graph});
     }
-    for (const Row other :
-         graph_.links.empty() ? std::span<const Row>() : graph_.view(0).links[item]) {
+    const std::span<const Row> linked =
+        graph_.links.empty() ? std::span<const Row>() : graph_.view(0).links[item];
+    for (const Row other : linked) {
       if (other != no_row) {
         found.push_back({other, dot(own, factors_.vectors[other])});
       }

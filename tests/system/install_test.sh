@@ -52,7 +52,7 @@ eventually greets 'Hello, Ann'
 grep -F 'admin.listen' gyre.toml
 ctest --test-dir build --no-tests=error --output-on-failure
 sed -i 's/"Hello, "/mistake/' guests.cpp
-eventually grep "undeclared identifier 'mistake'" "$scratch/log"
+eventually grep "mistake.* was not declared" "$scratch/log"
 greets '"Hello, Ann","visits":2'
 sed -i 's/mistake/"Welcome, "/' guests.cpp
 eventually greets '"Welcome, Ann","visits":([3-9]|[0-9]{2})'

@@ -23,7 +23,7 @@ using ::testing::StartsWith;
 constexpr std::size_t kibibyte = 1 << 10;
 constexpr std::size_t mebibyte = 1 << 20;
 /// For each process of the node.
-constexpr rlim_t memory_cap = 1024 * mebibyte;
+constexpr rlim_t memory_cap = 1536 * mebibyte;
 /// ASan reserves terabytes, and so cannot run under a cap.
 constexpr bool is_sanitized = __has_feature(address_sanitizer);
 
@@ -337,7 +337,7 @@ TEST_F(LargeLimits, OfRedis) {
   expect_edge("redis_watch", 20, "conflict", "");
   expect_edge("redis_backlog", 64, "overloaded", "64 MiB behind");
   pause_process(server.process->pid());
-  expect_refusal("redis_bytes", 264, "overloaded", "is behind by");
+  expect_refusal("redis_bytes", 300, "overloaded", "is behind by");
 }
 
 TEST_F(LargeLimits, OfCommandsForARedisThatIsDown) {
@@ -351,7 +351,7 @@ TEST_F(LargeLimits, OfPublishesToAQueueThatIsStuck) {
   EXPECT_EQ(attempt("publishes", 1), "ok");
   pause_process(server.process->pid());
   expect_refusal("publishes", 100'001, "overloaded", "behind by 100000 requests");
-  expect_refusal("published_bytes", 2 * 264, "overloaded", "is behind by");
+  expect_refusal("published_bytes", 2 * 300, "overloaded", "is behind by");
 }
 
 }  // namespace

@@ -17,7 +17,7 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS libprotobuf-lite32)
 # With GCC and CMake, these build a module or an executable.
 # A machine that only serves can do without these.
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  ninja-build libc6-dev libgcc-12-dev pkg-config curl libboost1.81-dev
+  ninja-build libc6-dev pkg-config curl libboost1.81-dev
   libprotobuf-dev protobuf-compiler
   liburing-dev libsimdjson-dev libfmt-dev libtomlplusplus-dev libhwy-dev libxxhash-dev libssl-dev
   libc-ares-dev zlib1g-dev libzstd-dev libnghttp2-dev libsqlite3-dev libpq-dev libmariadb-dev)

@@ -12,7 +12,7 @@ FROM mambaorg/micromamba:2 AS micromamba
 
 FROM debian:12 AS gyre
 RUN apt-get update && apt-get install --yes --no-install-recommends \
-      ca-certificates ninja-build pkg-config libc6-dev libgcc-12-dev \
+      ca-certificates ninja-build pkg-config libc6-dev \
       liburing-dev libboost1.81-dev libsimdjson-dev libfmt-dev libtomlplusplus-dev libcli11-dev \
       libhwy-dev libxxhash-dev libssl-dev libc-ares-dev zlib1g-dev libzstd-dev \
       libsqlite3-dev libpq-dev libmariadb-dev \

@@ -1,5 +1,7 @@
 // A value of `--set`, or a whole gyre.toml, as far as the node's settings.
 
+#include <gyre/reflect/type.hpp>
+
 #include "node/node_settings.hpp"
 #include "trial.hpp"
 

@@ -112,11 +112,6 @@ target_include_directories(gyre_commands PRIVATE
   . ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(gyre_commands PRIVATE Boost::headers CLI11::CLI11 fmt::fmt)
 target_compile_definitions(gyre_commands PRIVATE GYRE_VERSION="${PROJECT_VERSION}")
-# Debian's libbacktrace is part of its own GCC, whose other headers must not hide this one's.
-file(GLOB gcc_folders /usr/lib/gcc/${CMAKE_LIBRARY_ARCHITECTURE}/*)
-find_library(GYRE_BACKTRACE libbacktrace.a PATHS ${gcc_folders} REQUIRED)
-cmake_path(REPLACE_FILENAME GYRE_BACKTRACE include OUTPUT_VARIABLE backtrace_headers)
-set_source_files_properties(cli/symbolise.cpp PROPERTIES COMPILE_OPTIONS -idirafter${backtrace_headers})
 # CLI11 takes far longer to optimise than it ever runs.
 set_source_files_properties(cli/command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
@@ -126,7 +121,7 @@ target_include_directories(gyre_cli PRIVATE .)
 target_link_libraries(gyre_cli PRIVATE gyre)
 foreach(program gyre_cli gyre_program)
   target_sources(${program} PRIVATE $<TARGET_OBJECTS:gyre_commands>)
-  target_link_libraries(${program} PRIVATE fmt::fmt ${GYRE_BACKTRACE} -Wl,--wrap=dl_iterate_phdr)
+  target_link_libraries(${program} PRIVATE fmt::fmt stdc++exp -Wl,--wrap=dl_iterate_phdr)
 endforeach()
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(gyre_cli PROPERTIES

@@ -160,8 +160,9 @@ double highest_rate(Asker& asker, double seconds) {
   double low = 0;
   double high = 400;
   asker.sustains(high, seconds);
-  for (; high < 1e6 && holds(high); high *= 2) {
+  while (high < 1e6 && holds(high)) {
     low = high;
+    high *= 2;
   }
   for (int step = 0; step < 5; ++step) {
     const double middle = (low + high) / 2;

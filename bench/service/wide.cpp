@@ -64,6 +64,7 @@ struct UseTopics {
 
   gyre::Step<int> operator()(Job job) const {
     std::vector<gyre::Subscription<std::string>> subscriptions;
+    subscriptions.reserve(job.count);
     for (int index = 0; index < job.count; ++index) {
       subscriptions.push_back(co_await rooms[std::to_string(index)].subscribe());
     }

@@ -26,7 +26,7 @@ int answer(nghttp2_session* session, const nghttp2_frame* frame, void* /*user*/)
   return 0;
 }
 
-void configure(nghttp2_session_callbacks* callbacks) {
+void configure_server(nghttp2_session_callbacks* callbacks) {
   nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, answer);
 }
 
@@ -52,7 +52,7 @@ void serve(const LoopbackAddress& address) {
     });
     if (polled.front().revents != 0) {
       sessions.emplace_back(Descriptor(accept(listener.number(), nullptr, nullptr)), true,
-                            configure, nullptr);
+                            configure_server, nullptr);
     }
   }
 }

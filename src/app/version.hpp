@@ -128,7 +128,9 @@ class Version {
   template <class Part>
   Part& part() {
     Erased& kept = parts_[reflect::type_name<Part>()];
-    kept = kept ? std::move(kept) : Erased(new Part);
+    if (!kept) {
+      kept = Erased(new Part);
+    }
     return *static_cast<Part*>(kept.get());
   }
 

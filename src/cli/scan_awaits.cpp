@@ -131,13 +131,14 @@ bool scan(const std::filesystem::path& file, std::set<std::filesystem::path>& se
   std::string_view previous;
   std::ptrdiff_t line = 1;
   for (std::string_view rest = text; !rest.empty();) {
+    const std::size_t start = text.size() - rest.size();
     const std::string_view token = rest.substr(0, token_size(rest));
     rest.remove_prefix(token.size());
     line += std::ranges::count(token, '\n');
     if (token[0] <= ' ' || token.starts_with("//") || token.starts_with("/*")) {
       continue;
     }
-    const char before = token.data() == text.data() ? ' ' : *std::prev(token.data());
+    const char before = start == 0 ? ' ' : text[start - 1];
     if (previous == "include" && token[0] == '"') {
       is_safe = scan(file.parent_path() / token.substr(1, token.size() - 2), seen) && is_safe;
     } else if (nesting.take(token, is_logic(token, before, rest))) {

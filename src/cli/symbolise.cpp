@@ -1,5 +1,4 @@
 // `gyre symbolise`, which only a master runs. See node/symbols.hpp.
-#include <backtrace.h>
 #include <cxxabi.h>
 #include <link.h>
 #include <unistd.h>
@@ -14,6 +13,24 @@
 #include "cli/commands.hpp"
 #include "node/symbols.hpp"
 #include "reflect/state.hpp"
+
+// GCC's libbacktrace, which libstdc++exp has under these names and with no header. Debian's is too
+// old: it loses the lines of a module in which two files have the same inline function.
+extern "C" {
+struct BacktraceState;
+using OnError = void(void* data, const char* message, int number);
+using OnLine = int(void* data, std::uintptr_t address, const char* file, int line,
+                   const char* function);
+using OnSymbol = void(void* data, std::uintptr_t address, const char* name, std::uintptr_t start,
+                      std::uintptr_t size);
+
+BacktraceState* backtrace_create_state(const char* file, int is_threaded, OnError* fail,
+                                       void* data) asm("__glibcxx_backtrace_create_state");
+int backtrace_pcinfo(BacktraceState* state, std::uintptr_t address, OnLine* take, OnError* fail,
+                     void* data) asm("__glibcxx_backtrace_pcinfo");
+int backtrace_syminfo(BacktraceState* state, std::uintptr_t address, OnSymbol* take, OnError* fail,
+                      void* data) asm("__glibcxx_backtrace_syminfo");
+}
 
 namespace gyre::cli {
 namespace {
@@ -36,7 +53,7 @@ std::string readable(const char* name) {
 
 void ignore_error(void* /*data*/, const char* /*message*/, int /*number*/) {}
 
-Places places_at(backtrace_state* state, std::uintptr_t address) {
+Places places_at(BacktraceState* state, std::uintptr_t address) {
   Places places;
   backtrace_pcinfo(
       state, address,
@@ -76,7 +93,7 @@ int symbolise() {
   std::vector<node::CodeAddress> addresses;
   reflect::read_state(reflect::type_of<decltype(addresses)>(), &addresses,
                       std::string(std::istreambuf_iterator<char>(std::cin), {}));
-  std::map<std::string, backtrace_state*> states;
+  std::map<std::string, BacktraceState*> states;
   node::CodePlaces places;
   is_reading_one_file = true;
   for (const auto& [object, offset] : addresses) {

@@ -42,6 +42,11 @@ std::string short_name(std::string signature) {
   replace_all(signature, "{anonymous}::", "");
   replace_all(signature, "::<lambda(", "::lambda<(");
   std::string name = without_brackets(signature);
+  // A symbol's lambda is now "{lambda#1}::operator".
+  for (std::size_t at = 0; (at = name.find("{lambda", at)) != std::string::npos; ++at) {
+    name.replace(at, name.find('}', at) + 1 - at, "lambda");
+  }
+  replace_all(name, "lambda::operator", "lambda");
   for (const std::string_view qualifier : {" const", " &&", " &", " noexcept"}) {
     replace_all(name, std::string(qualifier) + "::", "::");
     replace_all(name, std::string(qualifier) + " ", " ");

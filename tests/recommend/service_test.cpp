@@ -181,6 +181,9 @@ TEST_F(Recommender, MeetsTheReferenceQualityOnMovieLens) {
   if (!std::filesystem::exists(ratings)) {
     GTEST_SKIP() << "there is no " << ratings;
   }
+  if (is_sanitized) {
+    GTEST_SKIP() << "other tests run the same code, on less data";
+  }
   make_model({"train", "--hold-out", "--ratings", ratings, "--catalogue",
               std::string(GYRE_DATA_FOLDER) + "/movielens/movies.csv"});
   start_patiently();

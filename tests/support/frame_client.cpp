@@ -95,7 +95,8 @@ void FrameClient::send_body(std::uint32_t stream, std::string_view bytes, bool i
   do {
     const std::string piece(bytes.substr(0, largest_frame));
     bytes.remove_prefix(piece.size());
-    send({h2::data, is_last && bytes.empty() ? h2::end_stream : h2::Flag{}, stream, piece});
+    send({h2::data, static_cast<std::uint8_t>(is_last && bytes.empty() ? h2::end_stream : 0),
+          stream, piece});
   } while (!bytes.empty());
 }
 

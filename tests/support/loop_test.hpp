@@ -22,7 +22,8 @@ Io io();
 std::string io_name();
 
 /// Long enough for a loaded machine under the sanitizers. Only a failing test waits this long.
-inline constexpr Duration patience = 20s;
+inline constexpr bool is_sanitized = __has_feature(address_sanitizer);
+inline constexpr Duration patience = is_sanitized ? 50s : 20s;
 
 /// Calls `pause` until the condition holds. Throws when patience runs out.
 void wait_until(const std::function<bool()>& condition, const std::function<void()>& pause = {});

@@ -22,10 +22,8 @@ using ::testing::StartsWith;
 
 constexpr std::size_t kibibyte = 1 << 10;
 constexpr std::size_t mebibyte = 1 << 20;
-/// For each process of the node.
+/// For each process of the node. ASan reserves terabytes, and so cannot run under one.
 constexpr rlim_t memory_cap = 1536 * mebibyte;
-/// ASan reserves terabytes, and so cannot run under a cap.
-constexpr bool is_sanitized = __has_feature(address_sanitizer);
 
 class Limits : public NodeTest {
  protected:
@@ -351,7 +349,7 @@ TEST_F(LargeLimits, OfPublishesToAQueueThatIsStuck) {
   EXPECT_EQ(attempt("publishes", 1), "ok");
   pause_process(server.process->pid());
   expect_refusal("publishes", 100'001, "overloaded", "behind by 100000 requests");
-  expect_refusal("published_bytes", 2 * 300, "overloaded", "is behind by");
+  expect_refusal("published_bytes", 600, "overloaded", "is behind by");
 }
 
 }  // namespace

@@ -68,6 +68,16 @@ def sources_in(file: Path) -> list[Path]:
     return [Path(os.path.relpath(Path(name).resolve())) for name in names]
 
 
+def unified(sources: Sequence[Path]) -> Path:
+    """Under this name, the analyser follows the files that it includes."""
+    if len(sources) == 1:
+        return sources[0]
+    text = "".join(f'#include "{source.resolve()}"  // NOLINT\n' for source in sources)
+    path = BUILD / f"lint/UnifiedSource{hashlib.sha256(text.encode()).hexdigest()[:16]}.cpp"
+    path.write_text(text)
+    return path
+
+
 @functools.cache
 def precompiled(header: str, flags: tuple[str, ...]) -> str:
     """clang's copy of one of the build's precompiled headers."""
@@ -77,7 +87,7 @@ def precompiled(header: str, flags: tuple[str, ...]) -> str:
     return str(path)
 
 
-def tidy_job(source: Path, command: list[str], toolchain: str) -> Job:
+def tidy_job(sources: Sequence[Path], command: list[str], toolchain: str) -> Job:
     flags = [toolchain, *(word for word in command[1:] if not FOR_GCC_ALONE.fullmatch(word))]
     with_header = flags
     if "-include" in flags:
@@ -85,8 +95,9 @@ def tidy_job(source: Path, command: list[str], toolchain: str) -> Job:
         header, flags = flags[at + 1], flags[:at] + flags[at + 2:]
         shared = (flag for flag in flags if flag.startswith(FOR_PRECOMPILING))
         with_header = [*flags, "-include-pch", precompiled(header, tuple(dict.fromkeys(shared)))]
+    source = unified(sources)
     checker = ["clang-tidy-22", "--quiet", str(source)]
-    if source.is_relative_to("tests"):
+    if sources[0].is_relative_to("tests"):
         # The analyser takes minutes to walk the branches in GoogleTest's macros.
         checker.append("--checks=-clang-analyzer-*")
     return Job(source, [*checker, "--", *with_header, *ANALYSER_BUDGET], ["clang++-22", *flags])
@@ -100,8 +111,9 @@ def check_tidy(files: Sequence[Path]) -> Iterator[str]:
     jobs = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
-        for source in set(sources_in(Path(entry["file"]))).intersection(files):
-            jobs[source] = tidy_job(source, words[: words.index("-o")], toolchain)
+        sources = tuple(each for each in sources_in(Path(entry["file"])) if each in files)
+        if sources:
+            jobs[sources] = tidy_job(sources, words[: words.index("-o")], toolchain)
     yield from run_jobs(list(jobs.values()))
 
 

@@ -47,6 +47,7 @@ Step<> drop_result(Step<T> step) {
 template <class Make>
 Step<> flood(Size count, Make make) {
   std::vector<decltype(make())> steps;
+  steps.reserve(count);
   for (Size made = 0; made < count; ++made) {
     steps.push_back(make());
   }

@@ -154,7 +154,7 @@ WIDE_ROWS = (
     under(
         "browser",
         "A browser's 14 headers",
-        {"floor": floor(), "nginx": nginx, "Gyre": gyre()},
+        {"nginx": nginx, "Gyre": gyre()},
         "--connections=256",
         *(f"--header={line}" for line in BROWSER),
     ),

@@ -57,7 +57,7 @@ def swapping(server: Server, keys: int) -> Measure:
     def measure(settings: Settings) -> Sample:
         pauses, sizes = [], []
         with serving(server, settings) as running:
-            with under_load(running, keys, 12, settings):
+            with under_load(running, keys, 25, settings):
                 for number in range(1, SWAPS + 1):
                     module = BUILD / "bench" / ("service-next.so" if number % 2 else "service.so")
                     report = order(running, "reload", "--set", f"modules={module}")
@@ -82,7 +82,7 @@ def moving(server: Server, keys: int) -> Measure:
     def measure(settings: Settings) -> Sample:
         details = {}
         with serving(server, settings) as running:
-            with under_load(running, keys, 4 + keys / 100_000, settings):
+            with under_load(running, keys, 5 + keys / 40_000, settings):
                 for words in ("scale 6", "scale 1", "upgrade"):
                     start = time.monotonic()
                     order(running, *words.split())

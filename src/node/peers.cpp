@@ -110,15 +110,16 @@ void Peers::tend_links() {
   }
   std::erase_if(outbound_, [&](const auto& entry) {
     const bool is_spare = !std::ranges::binary_search(other_members_, entry.first);
-    is_settled = is_settled && (!is_spare || entry.second->is_unused());
-    return is_spare && entry.second->is_unused();
+    const bool is_unused = entry.second->is_unused() && !entry.second->carries_move;
+    is_settled = is_settled && (!is_spare || is_unused);
+    return is_spare && is_unused;
   });
   if (!is_settled && newly_lost_.empty()) {
     loop_.set_timer(tending_, tending_period);
   }
 }
 
-OutboundLink* Peers::link_to(WorkerId worker, Outcome& failure) {
+LinkToWorker* Peers::link_to(WorkerId worker, Outcome& failure) {
   if (const auto found = outbound_.find(worker); found != outbound_.end()) {
     return found->second.get();
   }
@@ -160,6 +161,9 @@ void Peers::set_table(SlotTable table) {
   is_member_ = members.erase(self_) > 0;
   other_members_.assign(members.begin(), members.end());
   sessions_.settle([&](Bucket bucket) { return table_.owners[bucket] == self_; });
+  for (const auto& [worker, link] : outbound_) {
+    link->carries_move = false;
+  }
   for (InboundLink& link : inbound_) {
     link.on_new_standing();
   }
@@ -195,19 +199,24 @@ Step<> Peers::hand_over(Move move) {
   sessions_.freeze(move.buckets);
   co_await flush_notices();
   Buffer records;
+  bool is_first = true;
   for (Bucket bucket = move.buckets.first; bucket < move.buckets.end; ++bucket) {
     sessions_.pack(bucket, records);
     while (records.size() >= piece_size || (bucket + 1 == move.buckets.end && !records.empty())) {
       const std::string_view piece = records.view().substr(0, piece_size);
-      co_await send_piece(move.to, piece);
+      co_await send_piece(move.to, piece, is_first);
+      is_first = false;
       records.consume(piece.size());
     }
   }
 }
 
-Step<> Peers::send_piece(WorkerId worker, std::string_view piece) {
+Step<> Peers::send_piece(WorkerId worker, std::string_view piece, bool is_first) {
   AwaitedCall answer;
-  OutboundLink* link = link_to(worker, answer.outcome);
+  LinkToWorker* link = link_to(worker, answer.outcome);
+  if (link != nullptr && !std::exchange(link->carries_move, true) && !is_first) {
+    throw Error(Code::unavailable, fmt::format("the link to worker {} was lost", worker));
+  }
   answer.follow(link != nullptr ? &link->send_sessions(piece) : nullptr);
   co_await answer.arrived;
   if (answer.outcome.code != Code::ok) {

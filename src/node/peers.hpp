@@ -77,9 +77,9 @@ class Peers final : public Transport, private Task {
     ParkedCalls fresh;
   };
 
-  OutboundLink* link_to(WorkerId worker, Outcome& failure);
+  LinkToWorker* link_to(WorkerId worker, Outcome& failure);
 
-  Step<> send_piece(WorkerId worker, std::string_view piece);
+  Step<> send_piece(WorkerId worker, std::string_view piece, bool is_first);
   void on_call_ended(Bucket bucket);
   void on_turn() override;
   void note_loss(WorkerId worker);
@@ -101,7 +101,7 @@ class Peers final : public Transport, private Task {
   std::size_t parked_bytes_ = 0;
   std::deque<Lane> lanes_;
   List<InboundLink> inbound_;
-  std::map<WorkerId, std::unique_ptr<OutboundLink>> outbound_;
+  std::map<WorkerId, std::unique_ptr<LinkToWorker>> outbound_;
   bool watches_members_ = false;
   /// Those that the Runtime has yet to hear of, and those that have not been reached since it did.
   std::set<WorkerId> newly_lost_;

@@ -30,6 +30,9 @@ class LinkToWorker final : public OutboundLink {
  public:
   LinkToWorker(Peers& peers, Descriptor socket, WorkerId peer);
 
+  /// Until the next table. The pieces of a move are one stream, which a new link cannot take up.
+  bool carries_move = false;
+
  private:
   Standing standing() const override;
   void on_call_ended(Bucket bucket) override;

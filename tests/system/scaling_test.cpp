@@ -2,6 +2,7 @@
 
 #include <csignal>
 #include <random>
+#include <thread>
 
 #include <gyre/net.hpp>
 
@@ -37,6 +38,46 @@ TEST_F(Scaling, LosesNoConnectionOrCount) {
     traffic.wait_for_round();
   }
   expect_one_owner_for_each_key();
+}
+
+TEST_F(Scaling, LosesNothingOfAMoveThatReachesANewWorkerInManyPieces) {
+  start({"http.max_request_line=16KiB"});
+  // These fill the buckets that each worker gives away first, so that a move has several pieces.
+  std::vector<std::string> paths;
+  for (unsigned number = 0; paths.size() < (is_sanitized ? 200 : 4000); ++number) {
+    const std::string key = std::string(8000, 'k') + std::to_string(number);
+    if (bucket_of(slot_of(key)) % 512 < 24) {
+      paths.push_back("/hits/" + key);
+    }
+  }
+  Client client = connect();
+  for (const std::string& path : paths) {
+    ASSERT_EQ(client.ask("POST", path).body, R"({"hits":1})");
+  }
+  {
+    // A call that ends in a bucket which has moved makes its worker close its spare links.
+    const auto call = [](const std::stop_token& stop, Client caller) {
+      for (std::size_t index = 0; !stop.stop_requested(); index += 64) {
+        std::string batch;
+        for (std::size_t each = index; each < index + 64; ++each) {
+          batch += request("GET", fmt::format("/hits/{}", each));
+        }
+        caller.send(batch);
+        for (int reply = 0; reply < 64; ++reply) {
+          caller.read_reply();
+        }
+      }
+    };
+    std::vector<std::jthread> callers;
+    for (const unsigned worker : {0, 0, 1, 1}) {
+      callers.emplace_back(call, connect_to_worker(worker_pid(worker)));
+    }
+    scale_to(8);
+  }
+  const auto is_kept = [&](const std::string& path) {
+    return client.get(path).body == R"({"hits":1})";
+  };
+  EXPECT_EQ(std::ranges::count_if(paths, is_kept), paths.size());
 }
 
 TEST_F(Scaling, LeavesNoDatagramSocketWithoutAReader) {

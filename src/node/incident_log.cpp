@@ -37,7 +37,8 @@ bool has_changed_since(const std::string& path, WallClock::time_point time) {
 
 bool is_users_own(const CodePlace& place) {
   const std::string file = fs::path(place.file).lexically_normal();
-  return place.line > 0 && !file.starts_with("/usr/") && !is_framework_file(file);
+  return place.line > 0 && !file.starts_with("/usr/") && !file.contains("/include/c++/") &&
+         !is_framework_file(file);
 }
 
 void remove_oldest(const fs::path& crashes) {

@@ -142,8 +142,8 @@ bool Node::is_whole() const {
 
 void Node::publish() {
   ++table_.epoch;
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the std::function frees it.
   for (Place& place : places_) {
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the std::function frees it.
     order(place, [table = table_](node::Worker& worker) { worker.set_table(table); });
   }
   if (outsider_) {

@@ -121,5 +121,6 @@ def check_headers(files: Sequence[Path]) -> Iterator[str]:
     """Each public header compiles alone, with no more flags than a user would give."""
     compiler = ["g++", "-std=c++23", "-Iinclude", "-xc++-header"]
     checker = [*compiler, "-fsyntax-only", "-Wall", "-Wextra", "-Werror"]
+    checker.append("-Wno-pragma-once-outside-header")
     headers = [path for path in files if path.is_relative_to("include") and path.suffix == ".hpp"]
     yield from run_jobs([Job(header, [*checker, str(header)], compiler) for header in headers])

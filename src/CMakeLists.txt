@@ -124,11 +124,12 @@ foreach(program gyre_cli gyre_program)
   target_link_libraries(${program} PRIVATE fmt::fmt stdc++exp -Wl,--wrap=dl_iterate_phdr)
 endforeach()
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set(installed_libraries $ORIGIN/${bin_to_lib} $ORIGIN/${bin_to_lib}/gyre)
 set_target_properties(gyre_cli PROPERTIES
   OUTPUT_NAME gyre
   EXPORT_NAME cli
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
-  INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN/${bin_to_lib}/gyre")
+  INSTALL_RPATH "${installed_libraries}")
 
 # libgyre.so loads a driver from its own folder, when a URL first names it. An executable links the
 # archive instead.
@@ -177,4 +178,5 @@ target_link_libraries(gyre_protoc_plugin PRIVATE protobuf::libprotoc protobuf::l
 set_target_properties(gyre_protoc_plugin PROPERTIES
   OUTPUT_NAME protoc-gen-gyre
   EXPORT_NAME protoc_plugin
+  INSTALL_RPATH "${installed_libraries}"
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)

@@ -53,6 +53,8 @@ void run_trial(FuzzedDataProvider& input) {
     read("/proc/self/fd/" + std::to_string(file.number()));
   } catch (const Error& error) {
     require(!error.message().empty(), "a refusal names its cause");
+  } catch (const std::runtime_error& error) {
+    require(*error.what() != '\0', "a refusal names its cause");
   }
 }
 

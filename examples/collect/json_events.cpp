@@ -158,6 +158,9 @@ void parse_event(std::string_view json, const OnParsed& take) {
 void parse_batch(std::string_view body, const OnParsed& take) {
   body = skip_mark(body);
   body.remove_prefix(std::min(body.size(), body.find_first_not_of(blanks)));
+  if (body.empty()) {
+    throw gyre::Error(gyre::Code::invalid_argument, "the body is empty");
+  }
 
   element whole;
   const auto error = parser().parse(body.data(), body.size()).get(whole);
@@ -167,7 +170,7 @@ void parse_batch(std::string_view body, const OnParsed& take) {
     }
   } else if (error == simdjson::SUCCESS) {
     give_event(whole, take);
-  } else if (body.empty() || body.starts_with('[')) {
+  } else if (body.starts_with('[')) {
     const auto elements = split_array(body);
     if (!elements) {
       throw gyre::Error(gyre::Code::invalid_argument,

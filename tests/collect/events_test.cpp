@@ -39,6 +39,7 @@ TEST_F(Collect, TakesEventsInEveryFormAndNamesTheBadOnes) {
                                 HasSubstr("needs a page or a name"),
                                 HasSubstr("expected an object"), HasSubstr("longer than 2048")));
   EXPECT_EQ(send("{}").status, 422);
+  EXPECT_EQ(send("").status, 400);
   EXPECT_EQ(send("[" + view("8", "ann", "/a")).status, 400);
   EXPECT_EQ(summary().events, 6);
   EXPECT_EQ(summary().top_pages, (std::vector<Summary::Page>{{"/a", 4}, {"/b", 2}}));

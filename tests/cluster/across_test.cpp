@@ -53,7 +53,17 @@ TEST_F(Across, ATopicKeepsOrderAndPresenceWhileNodesComeAndGo) {
   EXPECT_THAT(hear_of(bob, "line "), HasSubstr(first));
 
   b.master->signal(SIGTERM);
-  wait_until([&] { return b.master->has_ended(); }, exchange);
+  // A node that stops waits for a client who has not taken what was sent.
+  const auto exchange_with_bob = [&] {
+    const std::string text = exchange();
+    for (Frame frame = bob.read_frame(); frame.first == 0x81; frame = bob.read_frame()) {
+      if (frame.payload.contains("line ")) {
+        EXPECT_THAT(frame.payload, HasSubstr(text));
+        return;
+      }
+    }
+  };
+  wait_until([&] { return b.master->has_ended(); }, exchange_with_bob);
   wait_until([&] { return a.get("/members/" + room).body == R"(["ann"])"; });
   exchange();
 }

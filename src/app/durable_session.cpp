@@ -13,29 +13,11 @@
 #include "app/call_chain.hpp"
 #include "app/session_host.hpp"
 #include "app/session_job.hpp"
-#include "reflect/state.hpp"
 
 namespace gyre {
 namespace {
 
-constexpr Duration time_in_memory = std::chrono::minutes(5);
 constexpr std::size_t most_looked_up = 256;
-
-// A call that changes nothing is written down only once this part of the idle time has passed.
-constexpr int idle_fraction = 16;
-
-struct StoredTimer {
-  std::string name;
-  std::string method;
-  std::string arguments;
-  WallTime due;
-  std::int64_t period;
-};
-
-struct Extras {
-  std::vector<StoredTimer> timers;
-  std::map<std::string, DurableSession::LogBounds> logs;
-};
 
 std::int64_t draw_fence() {
   std::int64_t fence = 0;
@@ -59,13 +41,6 @@ DurableSession::~DurableSession() {
 
 Keeper& DurableSession::keeper() const {
   return kind().host().keeper();
-}
-
-void DurableSession::wake() {
-  if (phase_ == Phase::unloaded) {
-    is_wanted_ = true;
-    schedule();
-  }
 }
 
 bool DurableSession::is_busy() const {
@@ -158,68 +133,6 @@ void DurableSession::change_timer(const std::string& name, std::optional<AlarmSe
   }
 
   draft().timers.emplace_back(name, std::move(setting));
-}
-
-DurableSession::LogBounds DurableSession::bounds_of(const LogDefinition& log) const {
-  for (const Bounds* bounds : {draft_ ? &draft_->bounds : &bounds_, &bounds_}) {
-    if (const auto found = bounds->find(log.name); found != bounds->end()) {
-      return found->second;
-    }
-  }
-  return {};
-}
-
-std::uint64_t DurableSession::append(const LogDefinition& log, std::string json) {
-  trim(log, 0);
-  const std::uint64_t number = ++draft_->bounds[log.name].last;
-  const WallTime now = wall_now();
-  draft_->appends.push_back({log.name,
-                             {number, now, log.entry->number, std::move(json)},
-                             wall_after(now, log.retention.age)});
-  trim(log, number - std::min(number, log.retention.entries.value_or(number)));
-  return number;
-}
-
-void DurableSession::trim(const LogDefinition& log, std::uint64_t number) {
-  check_in_method();
-  const LogBounds before = bounds_of(log);
-
-  draft().bounds[log.name] = {std::max(before.first, std::min(number, before.last) + 1),
-                              before.last};
-}
-
-// The latest entries may not be in the store yet, and it is asked only for those before them.
-Step<std::vector<detail::RawEntry>> DurableSession::read(LogRange range) {
-  check_in_method();
-  const bool is_committing_void =
-      !committing_.change || (pending_.change && pending_.change->wipes_logs);
-  const WallTime now = wall_now();
-  std::vector<detail::RawEntry> recent;
-  std::uint64_t last_stored = range.last;
-  for (const auto* appends : {is_committing_void ? nullptr : &committing_.change->appends,
-                              pending_.change ? &pending_.change->appends : nullptr,
-                              draft_ ? &draft_->appends : nullptr}) {
-    for (const Appended& each : appends != nullptr ? std::span(*appends) : std::span<Appended>()) {
-      const std::uint64_t number = each.entry.number;
-      if (each.log == range.log && number <= range.last) {
-        last_stored = std::min(last_stored, number - 1);
-        if (number >= range.first && each.expires_at > now) {
-          recent.push_back(each.entry);
-        }
-      }
-    }
-  }
-  range.last = last_stored;
-  std::vector<detail::RawEntry> entries;
-  if (range.first <= range.last && !(range.is_from_end && recent.size() >= range.limit)) {
-    entries = co_await keeper().store().read_log(range);
-  }
-  std::ranges::move(recent, std::back_inserter(entries));
-  if (entries.size() > range.limit && range.is_from_end) {
-    entries.erase(entries.begin(), entries.end() - static_cast<std::ptrdiff_t>(range.limit));
-  }
-  entries.resize(std::min(entries.size(), range.limit));
-  co_return entries;
 }
 
 void DurableSession::after_method(SessionJob& job, Outcome& outcome) {
@@ -372,26 +285,6 @@ std::shared_ptr<Change> DurableSession::take_change() {
   return committing_.change;
 }
 
-std::string DurableSession::save_extras(WallTime& wake_at) const {
-  const std::vector<AlarmSetting> timers = timer_settings();
-  if (timers.empty()) {
-    wake_at = wall_after(expiry(), kind().idle() / idle_fraction);
-  }
-  if (timers.empty() && bounds_.empty()) {
-    return "{}";
-  }
-  Extras extras{.logs = bounds_};
-  for (const AlarmSetting& timer : timers) {
-    // The clock is read after the delay was, and rounded up, so that the timer is never early.
-    extras.timers.push_back({timer.name, timer.method, timer.arguments,
-                             wall_after(wall_now() + 1, timer.delay), timer.period.count()});
-    wake_at = std::min(wake_at, extras.timers.back().due);
-  }
-  Buffer json;
-  reflect::write_state(reflect::type_of<Extras>(), &extras, json);
-  return std::string(json.view());
-}
-
 void DurableSession::on_committed(const std::optional<Error>& failure) {
   const std::shared_ptr<Change> change = committing_.change;
   const bool is_loading = phase_ == Phase::loading;
@@ -448,92 +341,6 @@ void DurableSession::fail(const Outcome& failure) {
 void DurableSession::fail_calls() {
   Session::fail_calls();
   fail(Outcome::failure(Code::outcome_unknown, "the Session went to another node during a commit"));
-}
-
-void DurableSession::load(Change& activation) {
-  has_row_ = activation.row.has_value();
-  if (activation.row) {
-    Extras extras{};
-    reflect::read_state(reflect::type_of<Extras>(), &extras, activation.row->extras);
-    bounds_ = std::move(extras.logs);
-    state_.restore(activation.row->state);
-    set_image(std::move(activation.row->state));
-    stored_called_at_ = activation.row->used_at;
-    called_at_ = std::min(wall_now(), wall_after(stored_called_at_, kind().idle() / idle_fraction));
-    for (StoredTimer& timer : extras.timers) {
-      Session::change_timer(
-          timer.name, AlarmSetting{timer.name, std::move(timer.method), std::move(timer.arguments),
-                                   wall_until(timer.due), Duration(timer.period)});
-    }
-    last_used_ = kind().host().loop().now();
-    keeper().note_use(*this);
-  }
-  phase_ = Phase::ready;
-  if (image_ && !expire_if_due()) {
-    set_idle_timer();
-    // Woken for an expiry that a longer idle time has put off, it would be woken again and again.
-    if (mailbox_.empty() && !has_timers() && wall_until(expiry()) > Keeper::look_ahead) {
-      pending_change();
-    }
-  }
-}
-
-void DurableSession::unload() {
-  Session::end();
-  set_image(std::nullopt);
-  bounds_.clear();
-  draft_.reset();
-  receipts_.reset();
-  doom_.reset();
-  Link<Keeper::InMemory>::unlink();
-  for (SessionJob& job : mailbox_) {
-    job.needs_lookup = !job.once().empty();
-  }
-  is_retired_ = false;
-  phase_ = Phase::unloaded;
-  schedule();
-}
-
-void DurableSession::unload_if_quiet() {
-  if (phase_ == Phase::ready && !is_busy() && !is_ending_) {
-    unload();
-  }
-}
-
-// What is stored stays.
-void DurableSession::retire() {
-  is_retired_ = true;
-  schedule();
-}
-
-WallTime DurableSession::expiry() const {
-  return wall_after(called_at_, kind().idle());
-}
-
-bool DurableSession::expire_if_due() {
-  if (has_timers() || wall_now() < expiry() || kind().definition() == nullptr) {
-    return false;
-  }
-  end_for_idleness();
-  return true;
-}
-
-void DurableSession::set_idle_timer() {
-  const Duration until_expiry = has_timers() ? forever : wall_until(expiry());
-  kind().host().loop().set_timer(
-      *this, std::clamp(until_expiry, std::min(kind().idle(), wait_during_move), time_in_memory));
-}
-
-void DurableSession::on_timer() {
-  set_idle_timer();
-  if (phase_ != Phase::ready || is_busy() || !is_open() || expire_if_due()) {
-    return;
-  }
-  const auto is_near = [](const AlarmSetting& timer) { return timer.delay < Keeper::look_ahead; };
-  if (kind().host().loop().now() >= last_used_ + time_in_memory &&
-      std::ranges::none_of(timer_settings(), is_near)) {
-    unload_if_quiet();
-  }
 }
 
 }  // namespace gyre

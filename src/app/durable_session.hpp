@@ -51,6 +51,9 @@ class DurableSession final : public Session,
   std::optional<PackedSession> pack() const override { return std::nullopt; }
 
  private:
+  /// A call that changes nothing is written down only once this part of the idle time has passed.
+  static constexpr int idle_fraction = 16;
+
   enum class Phase {
     unloaded,
     loading,

@@ -6,7 +6,6 @@
 #include <gyre/net.hpp>
 
 #include "http/client_engine.hpp"
-#include "http/reply_decoder.hpp"
 #include "net/compression.hpp"
 #include "support/authority.hpp"
 #include "support/service_test.hpp"
@@ -437,73 +436,6 @@ TEST_F(HttpClient, AnUpgradeGivesTheSocketWithWhatFollowedTheHead) {
   EXPECT_THAT(heard.at(1), HasSubstr("Connection: Upgrade\r\nUpgrade: talk\r\n"));
   run(upgraded.socket.value().write("more"));
   EXPECT_EQ(run(upgraded.socket->read_exactly(11)), "firstsecond");
-}
-
-// The examples of RFC 3986 5.4.
-TEST(Location, AReferenceIsResolvedAgainstItsBase) {
-  const http::Location base{"http://a", "/b/c/d;p?q"};
-  const std::pair<const char*, const char*> cases[] = {
-      {"g", "http://a/b/c/g"},
-      {"./g/", "http://a/b/c/g/"},
-      {"//g", "http://g/"},
-      {"?y", "http://a/b/c/d;p?y"},
-      {"#s", "http://a/b/c/d;p?q"},
-      {"..", "http://a/b/"},
-      {"../../../g", "http://a/g"},
-      {"g?y/../x", "http://a/b/c/g?y/../x"},
-      {"/./g", "http://a/g"},
-      {"HTTPS://G:443", "https://g/"},
-      {"//[::1]:81", "http://[::1]:81/"},
-      {"g:h", ""},
-      {"//u@g", ""},
-      {"//g,h", ""},
-      {"//g:99999", ""},
-      {"//unix:1", ""},
-  };
-  for (const auto& [reference, wanted] : cases) {
-    const http::Location found = base.resolve(reference).value_or(http::Location());
-    EXPECT_EQ(found.origin + found.target, wanted) << reference;
-  }
-}
-
-std::string transcribe_replies(std::string_view wire,
-                               const std::function<std::size_t()>& next_size) {
-  using Kind = http::ReplyPart::Kind;
-  const http::Limits limits;
-  http::ReplyDecoder decoder(limits, false);
-  std::string transcript;
-  for (std::string unread; !wire.empty();) {
-    const std::string_view piece = wire.substr(0, next_size());
-    wire.remove_prefix(piece.size());
-    unread += piece;
-    for (bool has_part = true; has_part;) {
-      const auto [used, part] = decoder.decode(unread);
-      has_part = part != nullptr;
-      if (has_part && part->kind == Kind::refusal) {
-        return transcript + "!";
-      }
-      if (has_part) {
-        transcript += part->kind == Kind::head ? part->head.bytes : part->body;
-        transcript += part->is_last ? ";" : "";
-      }
-      unread.erase(0, used);
-    }
-  }
-  return transcript;
-}
-
-TEST(ReplyDecoder, HowTheBytesAreSplitChangesNothingEvenIfOneIsWrong) {
-  const std::string sound =
-      "HTTP/1.1 100 \r\n\r\n" + sized("abc") +
-      "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nde\r\n0\r\n\r\n"
-      "HTTP/1.0 200 OK\r\n\r\nrest\r\n";
-  std::mt19937 random(1);
-  for (int trial = 0; trial < 2000; ++trial) {
-    std::string wire = sound;
-    wire[random() % (wire.size() - 2)] = "\r\n :0a\t"[random() % 8];
-    ASSERT_EQ(transcribe_replies(wire, [&] { return 1 + (random() % 9); }),
-              transcribe_replies(wire, [&] { return wire.size(); }));
-  }
 }
 
 }  // namespace

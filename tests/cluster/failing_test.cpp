@@ -150,6 +150,15 @@ TEST_F(Failing, ANodeThatCannotJoinSaysWhy) {
               HasSubstr("stop the whole cluster to change a role"));
   etcd.put("/gyre/clusters/later/table", R"({"format":2})");
   EXPECT_THAT(refusal({"cluster.name=later"}), HasSubstr("it is in format 2"));
+  const auto refusal_beside = [&](unsigned protocol) {
+    etcd.put("/gyre/clusters/far/nodes/x",
+             fmt::format(R"({{"protocol":{},"name":"x","host":"far","address":"127.0.0.1:1"}})",
+                         protocol));
+    return refusal({"cluster.name=far"});
+  };
+  EXPECT_THAT(refusal_beside(node::node_protocol + 1),
+              HasSubstr("the node x speaks node protocol"));
+  EXPECT_THAT(refusal_beside(node::node_protocol), HasSubstr("are on different hosts"));
 }
 
 TEST(Joining, LogsInToEtcdOverTls) {

@@ -275,6 +275,27 @@ TEST_F(GrpcServer, RunsTheSameGuardsAsHttp) {
             StatusCode::unauthenticated);
 }
 
+TEST_F(GrpcServer, SendsMetadataAheadOfTheFirstReplyAndTakesNoMoreAfterThat) {
+  start([](App& app) {
+    app.rpc(Echo::Chat,
+            [](grpc::Reader<Text> in, grpc::Writer<Text> out, grpc::Call call) -> Step<> {
+              call.add_metadata("x-ready", "yes");
+              call.send_metadata();
+              const auto heard = co_await in.read();
+              co_await out.write(heard.value());
+              call.add_metadata("x-late", "yes");
+            });
+  });
+  const LogCapture log;
+  const Echo::Client echo = client();
+  auto stream = run(echo.Chat());
+  EXPECT_EQ(run(stream.metadata()).find("x-ready"), "yes");
+  run(stream.write(text("one")));
+  EXPECT_EQ(run(stream.read())->text(), "one");
+  EXPECT_EQ(status_of(stream.read()).code, StatusCode::internal);
+  EXPECT_THAT(log.text(), HasSubstr("metadata"));
+}
+
 TEST_F(GrpcServer, RefusesAModuleThatMisusesIt) {
   EXPECT_THAT(refusal_of([](App& app) {
                 app.rpc(Echo::Say, obey);

@@ -136,7 +136,6 @@ class Wait {
 
   /// The Step resumes from the ready queue, never from inside this call.
   void wake();
-  bool is_woken() const { return is_woken_; }
 
   bool await_ready() const noexcept { return is_woken_; }
   template <class Promise>

@@ -40,7 +40,6 @@ class Permits {
   explicit Permits(std::size_t count) : available_(count) {}
 
   std::size_t available() const { return available_; }
-  bool has_waiters() const { return !line_.empty(); }
   bool is_closed() const { return is_closed_; }
 
   void add();

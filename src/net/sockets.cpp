@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <climits>
 #include <system_error>
+#include <thread>
 
 #include <gyre/core/error.hpp>
 #include <gyre/observe/log.hpp>
@@ -19,6 +20,7 @@ namespace {
 // The kernel lowers these to net.core.somaxconn and net.core.rmem_max.
 constexpr int longest_backlog = INT_MAX;
 constexpr int datagram_buffer_size = 4 << 20;
+constexpr Duration pause_between_binds{20};
 
 void set_option(const Descriptor& socket, int level, int name, int value) {
   setsockopt(socket.number(), level, name, &value, sizeof value);
@@ -59,14 +61,13 @@ void remove_if_stale(const Address& address, Delivery delivery) {
   }
 }
 
-Descriptor bind_socket(const Address& address, Delivery delivery, bool is_shared) {
+Descriptor bind_socket(const Address& address, Delivery delivery, bool is_shared,
+                       Duration patience) {
   Descriptor socket = open_socket(address, delivery);
   if (!socket) {
     fail_to_listen(address);
   }
-  if (address.is_unix()) {
-    remove_if_stale(address, delivery);
-  } else if (delivery == Delivery::stream) {
+  if (!address.is_unix() && delivery == Delivery::stream) {
     // For UDP, this would let another program take the same port.
     set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
   }
@@ -79,14 +80,22 @@ Descriptor bind_socket(const Address& address, Delivery delivery, bool is_shared
   if (address.family() == AF_INET6) {
     set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
   }
-  if (bind(socket.number(), address.native(), address.native_size()) < 0) {
-    fail_to_listen(address);
+  for (;; patience -= pause_between_binds) {
+    if (address.is_unix()) {
+      remove_if_stale(address, delivery);
+    }
+    if (bind(socket.number(), address.native(), address.native_size()) == 0) {
+      return socket;
+    }
+    if (errno != EADDRINUSE || patience <= Duration::zero()) {
+      fail_to_listen(address);
+    }
+    std::this_thread::sleep_for(pause_between_binds);
   }
-  return socket;
 }
 
-Descriptor open(const Address& address, Delivery delivery, bool is_shared) {
-  Descriptor socket = bind_socket(address, delivery, is_shared);
+Descriptor open(const Address& address, Delivery delivery, bool is_shared, Duration patience = {}) {
+  Descriptor socket = bind_socket(address, delivery, is_shared, patience);
   if (delivery == Delivery::stream && listen(socket.number(), longest_backlog) < 0) {
     fail_to_listen(address);
   }
@@ -95,14 +104,15 @@ Descriptor open(const Address& address, Delivery delivery, bool is_shared) {
 
 }  // namespace
 
-Descriptor open_listener(const Address& address, Delivery delivery) {
-  return open(address, delivery, false);
+Descriptor open_listener(const Address& address, Delivery delivery, Duration patience) {
+  return open(address, delivery, false, patience);
 }
 
-Descriptor open_shared_listener(const Address& address, Delivery delivery) {
+Descriptor open_shared_listener(const Address& address, Delivery delivery, Duration patience) {
   // A shared socket would silently join those of another program on the port. This one fails
   // instead, and also settles which port "0" means.
-  const Address settled = Address::local_of(bind_socket(address, delivery, false).number());
+  const Address settled =
+      Address::local_of(bind_socket(address, delivery, false, patience).number());
   return open(settled, delivery, true);
 }
 

@@ -9,12 +9,19 @@ namespace gyre::net {
 
 enum class Delivery { stream, datagrams };
 
+/// For a master that is starting. The kernel takes a killed process's io_uring apart after that has
+/// ended, and until then its sockets hold their ports.
+inline constexpr Duration patience_at_start = std::chrono::seconds(2);
+
 /// Accepted TCP sockets inherit TCP_NODELAY. "[::]" takes IPv4 clients too. A Unix socket's file is
-/// replaced if nothing listens on it any more.
-Descriptor open_listener(const Address& address, Delivery delivery = Delivery::stream);
+/// replaced if nothing listens on it any more. An address in use blocks the thread for up to
+/// `patience`.
+Descriptor open_listener(const Address& address, Delivery delivery = Delivery::stream,
+                         Duration patience = {});
 
 /// The first of several sockets on one port, among which the kernel shares connections or senders.
-Descriptor open_shared_listener(const Address& address, Delivery delivery = Delivery::stream);
+Descriptor open_shared_listener(const Address& address, Delivery delivery = Delivery::stream,
+                                Duration patience = {});
 /// Another, at the address that the first one took.
 Descriptor join_shared_listeners(const Address& address, Delivery delivery = Delivery::stream);
 

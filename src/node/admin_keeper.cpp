@@ -19,7 +19,10 @@ AdminKeeper::AdminKeeper(Loop& loop, const RunFolder& folder, const Release& rel
                          Descriptor inherited)
     : loop_(loop), folder_(folder), release_(release), socket_(std::move(inherited)) {
   try {
-    socket_ = socket_ ? std::move(socket_) : net::open_listener(*release.settings.admin.listen);
+    if (!socket_) {
+      socket_ = net::open_listener(*release.settings.admin.listen, net::Delivery::stream,
+                                   net::patience_at_start);
+    }
   } catch (const Error& error) {
     throw Error(error.code(), "admin.listen: " + error.message());
   }

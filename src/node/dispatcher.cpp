@@ -36,12 +36,10 @@ Dispatcher::Port::Port(Dispatcher& dispatcher, Descriptor socket, std::size_t of
 void Dispatcher::open() {
   for (std::size_t index = 0; index < listeners_.size(); ++index) {
     const Listener& listener = listeners_[index];
-    if (listener.is_shared_out) {
-      ports_.emplace_back(*this, net::open_shared_listener(*listener.listen, delivery_of(listener)),
-                          index, 0);
-    } else {
-      ports_.emplace_back(*this, net::open_listener(*listener.listen), index, std::nullopt);
-    }
+    const auto open_first = listener.is_shared_out ? net::open_shared_listener : net::open_listener;
+    ports_.emplace_back(*this,
+                        open_first(*listener.listen, delivery_of(listener), net::patience_at_start),
+                        index, listener.is_shared_out ? std::optional(0U) : std::nullopt);
     addresses_.push_back(net::Address::local_of(ports_.back().acceptor.descriptor()));
   }
 }

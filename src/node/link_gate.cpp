@@ -9,7 +9,7 @@ namespace {
 Descriptor open_socket(const ClusterSettings& settings) {
   const LinkSecurity trial(settings);
   try {
-    return net::open_listener(settings.listen);
+    return net::open_listener(settings.listen, net::Delivery::stream, net::patience_at_start);
   } catch (const Error& error) {
     throw Error(error.code(), "cluster.listen: " + error.message());
   }

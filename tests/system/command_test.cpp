@@ -3,6 +3,8 @@
 #include <sched.h>
 #include <sys/stat.h>
 
+#include <thread>
+
 #include "net/sockets.hpp"
 #include "support/node_test.hpp"
 
@@ -102,6 +104,17 @@ TEST_F(Commands, APortOrStateFolderInUseIsOneLine) {
   EXPECT_THAT(refusal({listen}, false), HasSubstr("stop the program that holds the port"));
   start();
   EXPECT_THAT(refusal({}, false), HasSubstr("already running"));
+  EXPECT_EQ(get("/plaintext").status, 200);
+}
+
+TEST_F(Commands, AStartWaitsForAPortThatIsAboutToBeLetGo) {
+  Descriptor holder = net::open_listener(net::Address::parse("0"));
+  const std::string listen = "listen=" + net::Address::local_of(holder.number()).to_string();
+  const std::jthread letting_go([&holder] {
+    std::this_thread::sleep_for(500ms);
+    holder.reset();
+  });
+  start({listen});
   EXPECT_EQ(get("/plaintext").status, 200);
 }
 

@@ -26,7 +26,8 @@ void RealNode::finish() {
     EXPECT_EQ(master->wait(), 0);
   }
   const std::string log = master->output();
-  EXPECT_THAT(log, Not(::testing::ContainsRegex("Sanitizer|runtime error:")));
+  // The stack of a stall may name one of the sanitizer's own functions.
+  EXPECT_THAT(log, Not(::testing::ContainsRegex("Sanitizer(:| has)|runtime error:")));
   if (::testing::Test::HasFailure()) {
     fmt::print("The node's log:\n{}", log.substr(0, 20'000));
   }
